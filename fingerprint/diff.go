@@ -1,0 +1,96 @@
+package fingerprint
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Drift is one input that differs. Field is the name of its flag.
+type Drift struct {
+	Field     string   `json:"field"`
+	Recorded  string   `json:"recorded"`
+	Requested string   `json:"requested"`
+	Files     []string `json:"files,omitempty"` // for a build: what was added, changed or removed
+}
+
+// Diff lists the fields in which two inputs differ. It is empty exactly when
+// their digests are equal.
+func Diff(recorded, requested Inputs) []Drift {
+	a, b := recorded.Canonical(), requested.Canonical()
+	return slices.Concat(
+		field("image", a.Image, b.Image, orNone),
+		field("from", a.Build.Dockerfile, b.Build.Dockerfile, short),
+		field("context", a.Build.Context, b.Build.Context, short),
+		field("build-arg", pairs(a.Build.Args), pairs(b.Build.Args), list),
+		field("agent", []string{a.Agent, a.AgentVersion}, []string{b.Agent, b.AgentVersion}, versioned),
+		field("mount", a.Mounts, b.Mounts, mounts),
+		field("env", pairs(a.Env), pairs(b.Env), list),
+		field("memory", a.Limits.Memory, b.Limits.Memory, size),
+		field("cpus", a.Limits.MilliCPUs, b.Limits.MilliCPUs, thousandths),
+		field("pids", a.Limits.Pids, b.Limits.Pids, count),
+		field("gpu", a.GPU, b.GPU, func(g GPU) string { return cmp.Or(string(g), "off") }),
+	)
+}
+
+func field[T ~string | int64 | []string | []Mount](name string, recorded, requested T, show func(T) string) []Drift {
+	if reflect.DeepEqual(recorded, requested) {
+		return nil
+	}
+	return []Drift{{Field: name, Recorded: show(recorded), Requested: show(requested)}}
+}
+
+const none = "none"
+
+func orNone(s string) string { return cmp.Or(s, none) }
+
+func list(items []string) string { return orNone(strings.Join(items, ", ")) }
+
+func short(digest string) string { return orNone(digest[:min(len(digest), len("sha256:")+12)]) }
+
+func versioned(parts []string) string { return strings.TrimSuffix(strings.Join(parts, "@"), "@") }
+
+func pairs(m map[string]string) (items []string) {
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		items = append(items, key+"="+m[key])
+	}
+	return items
+}
+
+func mounts(all []Mount) string {
+	var items []string
+	for _, m := range all {
+		items = append(items, m.String())
+	}
+	return list(items)
+}
+
+// size is exact, so that what it shows can be typed back.
+func size(n int64) string {
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	if n == 0 {
+		return none
+	}
+	for len(units) > 1 && n%1024 == 0 {
+		n, units = n/1024, units[1:]
+	}
+	return fmt.Sprint(n, units[0])
+}
+
+func thousandths(n int64) string {
+	if n == 0 {
+		return none
+	}
+	return strconv.FormatFloat(float64(n)/1000, 'f', -1, 64)
+}
+
+func count(n int64) string {
+	if n == 0 {
+		return none
+	}
+	return strconv.FormatInt(n, 10)
+}

@@ -1,0 +1,79 @@
+// Package fingerprint defines the inputs that a sandbox is created from, their
+// canonical digest, and their difference field by field.
+package fingerprint
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+)
+
+// Inputs are all that cannot change without a new sandbox. Settings and results
+// have types of their own, so neither can reach the digest.
+//
+// Every member is left out at its zero value, which must be its default: a
+// member added later then changes no digest.
+type Inputs struct {
+	Image        string            `json:"image,omitempty"`
+	Build        Build             `json:"build,omitzero"`
+	Agent        string            `json:"agent,omitempty"`
+	AgentVersion string            `json:"agent_version,omitempty"`
+	Mounts       []Mount           `json:"mounts,omitempty"`
+	Env          map[string]string `json:"env,omitempty"`
+	Limits       Limits            `json:"limits,omitzero"`
+	GPU          GPU               `json:"gpu,omitempty"`
+}
+
+// A Build is an image made from a Dockerfile. It holds content and no paths, so
+// moving the folder is no drift.
+type Build struct {
+	Dockerfile string            `json:"dockerfile,omitempty"` // digest of the file
+	Context    string            `json:"context,omitempty"`    // digest of the Tree
+	Args       map[string]string `json:"args,omitempty"`
+}
+
+// IsZero reports whether nothing is built.
+func (b Build) IsZero() bool { return b.Dockerfile == "" && b.Context == "" && len(b.Args) == 0 }
+
+// A Mount shows a host path inside the sandbox.
+type Mount struct {
+	Host     string `json:"host"`
+	Guest    string `json:"guest"`
+	Writable bool   `json:"writable,omitempty"`
+}
+
+func (m Mount) String() string {
+	if m.Writable {
+		return m.Host + ":" + m.Guest + ":rw"
+	}
+	return m.Host + ":" + m.Guest
+}
+
+// Limits bound a sandbox. Zero is no limit.
+type Limits struct {
+	Memory    int64 `json:"memory,omitempty"` // bytes
+	MilliCPUs int64 `json:"milli_cpus,omitempty"`
+	Pids      int64 `json:"pids,omitempty"`
+}
+
+// Canonical returns the inputs with their mounts in order, parents first.
+func (in Inputs) Canonical() Inputs {
+	in.Mounts = slices.SortedFunc(slices.Values(in.Mounts), func(a, b Mount) int { return cmp.Compare(a.Guest, b.Guest) })
+	return in
+}
+
+// Digest is the SHA-256 of the canonical inputs.
+func (in Inputs) Digest() string {
+	data, _ := json.Marshal(in.Canonical()) // strings and integers always encode
+	return Sum(data)
+}
+
+// Sum returns the digest of data, as "sha256:" and 64 digits.
+func Sum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return format(sum[:])
+}
+
+func format(sum []byte) string { return "sha256:" + hex.EncodeToString(sum) }

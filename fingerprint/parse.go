@@ -1,0 +1,92 @@
+package fingerprint
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/docker/go-units"
+)
+
+// The guest counts against a sandbox's limits, and cannot live below these.
+const (
+	minMemory = 32 << 20
+	minPids   = 32
+	maxPids   = 1 << 22 // the kernel's own limit
+	maxCPUs   = 4096
+)
+
+// ParseMemory reads a size such as 512m, 1.5GB or 2Gi. Every unit is a power of 1024.
+func ParseMemory(text string) (int64, error) {
+	if strings.HasSuffix(strings.ToLower(text), "i") {
+		text += "B"
+	}
+	size, err := units.RAMInBytes(text)
+	switch {
+	case err != nil || size < 0 || size > 1<<50:
+		return 0, errors.New("not a size such as 512m or 2g")
+	case size != 0 && size < minMemory:
+		return 0, errors.New("less than the least that a sandbox needs, 32m (a bare number counts bytes)")
+	}
+	return size, nil
+}
+
+// ParseCPUs reads a number of processors, and returns thousandths.
+func ParseCPUs(text string) (int64, error) {
+	n, err := strconv.ParseFloat(text, 64)
+	if fits := n == 0 || n >= 0.01 && n <= maxCPUs; err != nil || !fits {
+		return 0, fmt.Errorf("not a number from 0.01 to %d, such as 1.5", maxCPUs)
+	}
+	return int64(math.Round(n * 1000)), nil
+}
+
+// ParsePids reads a number of processes and threads.
+func ParsePids(text string) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n != 0 && (n < minPids || n > maxPids) {
+		return 0, fmt.Errorf("not a whole number from %d to %d", minPids, maxPids)
+	}
+	return n, nil
+}
+
+// GPU is a GPU mode: one of the constants, or device ids joined by commas.
+type GPU string
+
+// The modes that name no device.
+const (
+	GPUOff  GPU = ""
+	GPUAuto GPU = "auto"
+	GPUAll  GPU = "all"
+)
+
+// ParseGPU reads off, auto, all, or a list of device numbers and UUIDs.
+func ParseGPU(text string) (GPU, error) {
+	switch word := GPU(strings.ToLower(text)); word {
+	case "off":
+		return GPUOff, nil
+	case GPUAuto, GPUAll:
+		return word, nil
+	}
+	valid := regexp.MustCompile(`^(\d+(:\d+)?|(GPU|MIG)-[0-9A-Za-z-]+)$`)
+	ids := strings.Fields(strings.ReplaceAll(text, ",", " "))
+	if len(ids) == 0 || slices.ContainsFunc(ids, func(id string) bool { return !valid.MatchString(id) }) {
+		return "", errors.New("not off, auto, all, or device ids such as 0,1")
+	}
+	slices.Sort(ids)
+	return GPU(strings.Join(slices.Compact(ids), ",")), nil
+}
+
+// Devices returns the ids that the mode asks for, where "all" is one.
+func (g GPU) Devices() []string {
+	switch g {
+	case GPUOff:
+		return nil
+	case GPUAuto:
+		return []string{string(GPUAll)}
+	}
+	return strings.Split(string(g), ",")
+}

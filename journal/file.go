@@ -1,0 +1,189 @@
+package journal
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"berth/journal/crash"
+)
+
+// MaxFileSize is the size of the largest log or document, in bytes.
+const MaxFileSize = 64 << 20
+
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
+
+// A WriteError says that state could not be stored. What was there is whole.
+type WriteError struct {
+	Path string
+	Err  error
+}
+
+func (e *WriteError) Error() string { return fmt.Sprintf("write %s: %v", e.Path, e.Err) }
+func (e *WriteError) Unwrap() error { return e.Err }
+
+// write runs one change to the disk. All of them come through here, which is
+// what lets the crash tests find them.
+func write(verb, path string, change func() error) error {
+	err := crash.Write(verb + " " + filepath.Base(filepath.Dir(path)))
+	if err == nil {
+		err = change()
+	}
+	if err != nil {
+		if inner, ok := errors.AsType[*fs.PathError](err); ok {
+			err = inner.Err
+		}
+		return &WriteError{path, err}
+	}
+	crash.Point("after " + verb)
+	return nil
+}
+
+// ReadFile reads a stored file. A missing file gives fs.ErrNotExist, and every
+// other failure a *DamagedError: an unreadable file is never an empty one.
+func ReadFile(path string) ([]byte, error) {
+	data, err := readBounded(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, &DamagedError{Path: path, Err: err}
+	}
+	return data, err
+}
+
+func readBounded(path string) ([]byte, error) {
+	// O_NONBLOCK keeps a FIFO in the file's place from blocking the open.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	case info.Size() > MaxFileSize:
+		return nil, errTooLarge
+	}
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = data.ReadFrom(io.LimitReader(f, MaxFileSize))
+	return data.Bytes(), err
+}
+
+// draftSuffix marks a file that WriteFile has not yet put in place. The name is
+// fixed, so the next write or removal clears what a killed one left.
+const draftSuffix = ".draft"
+
+// WriteFile replaces the file at path, mode 0600, so that a crash leaves the old
+// content or the new. The caller holds the lock that guards the path.
+func WriteFile(path string, data []byte) error {
+	if err := MakeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	draft := path + draftSuffix
+	err := write("draft", path, func() error {
+		f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		if err != nil {
+			return err
+		}
+		_, err = f.Write(data)
+		return errors.Join(err, f.Sync(), f.Close())
+	})
+	if err == nil {
+		err = Rename(draft, path)
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+	}
+	return err
+}
+
+// Rename moves a file durably.
+func Rename(from, to string) error {
+	return write("rename", to, func() error {
+		if err := os.Rename(from, to); err != nil {
+			return err
+		}
+		return syncDir(filepath.Dir(to))
+	})
+}
+
+// MakeDir makes a folder and its parents durably, mode 0700.
+func MakeDir(dir string) error {
+	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+		return nil
+	}
+	parent := filepath.Dir(dir)
+	if parent != dir {
+		if err := MakeDir(parent); err != nil {
+			return err
+		}
+	}
+	return write("mkdir", dir, func() error {
+		// MkdirAll, because it accepts a folder that another process just made.
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		return syncDir(parent)
+	})
+}
+
+// Remove durably deletes a file or a whole folder. A missing one is no error.
+func Remove(path string) error {
+	_ = os.Remove(path + draftSuffix)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return write("remove", path, func() error {
+		err := os.RemoveAll(path)
+		if errors.Is(err, fs.ErrPermission) {
+			unprotect(path)
+			err = os.RemoveAll(path)
+		}
+		if err != nil {
+			return err
+		}
+		return syncDir(filepath.Dir(path))
+	})
+}
+
+// unprotect makes the folders below dir writable; a Go module cache, for one, is not.
+func unprotect(dir string) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = root.Chmod(name, 0o700)
+		}
+		return nil
+	})
+}
+
+// Names lists a folder. A missing folder is empty, and an unreadable one a *DamagedError.
+func Names(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, &DamagedError{Path: dir, Err: err}
+	}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, nil
+}
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}

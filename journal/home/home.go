@@ -1,0 +1,155 @@
+// Package home owns every path in the state folder, and the secret store.
+package home
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"berth/journal"
+)
+
+// A Home is a state folder. Making the value touches no file.
+type Home struct{ dir string }
+
+// Locate returns the folder that BERTH_HOME names, or "berth" in the XDG state folder.
+func Locate(getenv func(string) string) (Home, error) {
+	dir, user := getenv("BERTH_HOME"), getenv("HOME")
+	switch state := getenv("XDG_STATE_HOME"); {
+	case strings.HasPrefix(dir, "~/") && user != "":
+		dir = filepath.Join(user, dir[1:])
+	case dir != "":
+	case filepath.IsAbs(state):
+		dir = filepath.Join(state, "berth")
+	case user != "":
+		dir = filepath.Join(user, ".local", "state", "berth")
+	default:
+		return Home{}, errors.New("there is no place for state: set HOME or BERTH_HOME")
+	}
+	dir, err := filepath.Abs(dir)
+	return At(dir), err
+}
+
+// At returns the home at an absolute path.
+func At(dir string) Home { return Home{resolve(dir)} }
+
+// resolve follows the links in as much of path as exists, so that a home has
+// one spelling before and after it is made.
+func resolve(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// Make makes the folder if it is missing, and closes it to other users.
+func (h Home) Make() error {
+	if err := journal.MakeDir(h.dir); err != nil {
+		return err
+	}
+	// A sticky folder is shared on purpose, and all that Berth puts in it is private anyway.
+	if info, err := os.Stat(h.dir); err == nil && info.Mode().Perm() != 0o700 && info.Mode()&fs.ModeSticky == 0 {
+		if err := os.Chmod(h.dir, 0o700); err != nil {
+			return &journal.WriteError{Path: h.dir, Err: err}
+		}
+	}
+	return nil
+}
+
+// Dir is the folder's absolute path, with no links in it.
+func (h Home) Dir() string { return h.dir }
+
+// ID tells this home from others that share an engine.
+func (h Home) ID() string {
+	sum := sha256.Sum256([]byte(h.dir))
+	return hex.EncodeToString(sum[:6])
+}
+
+// Rows is the folder of the registry.
+func (h Home) Rows() string { return filepath.Join(h.dir, "registry") }
+
+// Sessions is the folder of the journals.
+func (h Home) Sessions() string { return filepath.Join(h.dir, "sessions") }
+
+// Damaged is the folder where unreadable state is set aside.
+func (h Home) Damaged() string { return filepath.Join(h.dir, "damaged") }
+
+// RegistryLock guards the writing of rows. No name begins with a dot.
+func (h Home) RegistryLock() string { return filepath.Join(h.dir, "locks", ".registry") }
+
+// NameLock guards every change to one sandbox.
+func (h Home) NameLock(name string) string { return filepath.Join(h.dir, "locks", name) }
+
+// Files holds a name's workspace and home folder, where they are on this machine.
+func (h Home) Files(name string) string { return filepath.Join(h.dir, "files", name) }
+
+// Cache holds what can be worked out again for a name.
+func (h Home) Cache(name string) string { return filepath.Join(h.dir, "cache", name) }
+
+// Log is a name's gateway log. Its rotated predecessors lie beside it.
+func (h Home) Log(name string) string { return filepath.Join(h.dir, "logs", name, "gateway.log") }
+
+// A Role is a kind of detached process.
+type Role string
+
+// The detached processes of a name.
+const (
+	Sandbox Role = "sandbox"
+	Gateway Role = "gateway"
+	Server  Role = "server"
+)
+
+// Processes holds a folder, named by its id, for each of a name's processes in one role.
+func (h Home) Processes(name string, role Role) string {
+	return filepath.Join(h.dir, "run", name, string(role))
+}
+
+// Process is the folder of one detached process.
+func (h Home) Process(name string, role Role, id string) string {
+	return filepath.Join(h.Processes(name, role), id)
+}
+
+var foldersByName = [...]string{"run", "logs", "cache", "files"}
+
+// Traces returns the names that have a folder or a secret here.
+func (h Home) Traces() ([]string, error) {
+	var names []string
+	for _, folder := range append(foldersByName[:], "secrets") {
+		entries, err := journal.Names(filepath.Join(h.dir, folder))
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			name, _, _ := strings.Cut(entry, ".")
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// Erase deletes a name's folders and secrets, its files among them.
+func (h Home) Erase(name string) error {
+	for _, folder := range foldersByName {
+		if err := journal.Remove(filepath.Join(h.dir, folder, name)); err != nil {
+			return err
+		}
+	}
+	return h.PruneSecrets(name, nil)
+}
+
+// NewID returns a random id, safe in a file name or a container's name.
+func NewID() string {
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // never fails
+	return hex.EncodeToString(id[:])
+}

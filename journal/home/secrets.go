@@ -1,0 +1,105 @@
+package home
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"berth/journal"
+)
+
+// A Secret is text that must not be shown. It prints and encodes as a mask, so
+// leaking it takes a call to Reveal.
+type Secret struct{ text *string }
+
+const mask = "[secret]"
+
+// NewSecret wraps text. Empty text gives the zero Secret.
+func NewSecret(text string) Secret {
+	if text == "" {
+		return Secret{}
+	}
+	return Secret{&text}
+}
+
+// Reveal returns the text.
+func (s Secret) Reveal() string {
+	if s.text == nil {
+		return ""
+	}
+	return *s.text
+}
+
+// IsZero reports whether there is no text.
+func (s Secret) IsZero() bool { return s.text == nil }
+
+func (Secret) String() string { return mask }
+
+// MarshalText returns the mask.
+func (Secret) MarshalText() ([]byte, error) { return []byte(mask), nil }
+
+// Redact masks the secret wherever it stands in text. A dummy such as "x" is
+// left alone: it hides nothing, and masking it would garble the text.
+func (s Secret) Redact(text string) string {
+	const shortest = 4
+	if len(s.Reveal()) < shortest {
+		return text
+	}
+	return strings.ReplaceAll(text, s.Reveal(), mask)
+}
+
+// A SecretID names one immutable file of the secret store.
+type SecretID string
+
+// NewSecretID returns an unused id for a secret that belongs to a name.
+func NewSecretID(name string) SecretID { return SecretID(name + "." + NewID()) }
+
+// ErrSecretLost says that a secret's file is gone.
+var ErrSecretLost = errors.New("a stored secret is missing")
+
+func (h Home) secrets() string { return filepath.Join(h.dir, "secrets") }
+
+func (h Home) secret(id SecretID) string {
+	return filepath.Join(h.secrets(), filepath.Base(string(id)))
+}
+
+// WriteSecret stores a secret under a new id.
+func (h Home) WriteSecret(id SecretID, s Secret) error {
+	return journal.WriteFile(h.secret(id), []byte(s.Reveal()))
+}
+
+// ReadSecret returns a stored secret, or the zero Secret for the empty id.
+func (h Home) ReadSecret(id SecretID) (Secret, error) {
+	if id == "" {
+		return Secret{}, nil
+	}
+	data, err := journal.ReadFile(h.secret(id))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
+		err = fmt.Errorf("%w: %s", ErrSecretLost, h.secret(id))
+	}
+	return NewSecret(string(data)), err
+}
+
+// SpareSecrets lists a name's secrets other than those in use.
+func (h Home) SpareSecrets(name string, inUse []SecretID) ([]SecretID, error) {
+	files, err := journal.Names(h.secrets())
+	var spare []SecretID
+	for _, file := range files {
+		if owner, _, _ := strings.Cut(file, "."); owner == name && !slices.Contains(inUse, SecretID(file)) {
+			spare = append(spare, SecretID(file))
+		}
+	}
+	return spare, err
+}
+
+// PruneSecrets deletes a name's secrets other than those in use.
+func (h Home) PruneSecrets(name string, inUse []SecretID) error {
+	spare, err := h.SpareSecrets(name, inUse)
+	for _, id := range spare {
+		err = errors.Join(err, journal.Remove(h.secret(id)))
+	}
+	return err
+}

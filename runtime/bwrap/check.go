@@ -1,0 +1,79 @@
+package bwrap
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"berth/runtime"
+	"berth/runtime/detach"
+	"berth/runtime/guest"
+)
+
+// AppArmorProfile lets bubblewrap run where AppArmor restricts user namespaces.
+//
+//go:embed apparmor.profile
+var AppArmorProfile string
+
+// Check starts a real sandbox, since no setting tells for sure whether one can start.
+func (d driver) Check(ctx context.Context, spec runtime.Spec) error {
+	spec.Mounts = nil // their places may be in folders that do not exist yet
+	l, err := d.launch(spec, guest.ModeTrial)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	if _, err := hostCgroups().choose(spec.Limits); err != nil {
+		return err
+	}
+	trial, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(trial, l.command[0], append([]string{"--die-with-parent"}, l.command[1:]...)...)
+	var complaint bytes.Buffer
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = []string{}, &complaint, time.Second
+	cmd.ExtraFiles = append(make([]*os.File, detach.FirstFD-3), l.files...)
+	report, err := cmd.Output()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		said := cmp.Or(strings.TrimSpace(complaint.String()), "bwrap: "+err.Error())
+		return runtime.Unsupported.Because(errors.New(said)).WithFix(advise(said, sysctl))
+	}
+	var evidence runtime.Evidence
+	if err := json.Unmarshal(report, &evidence); err != nil {
+		return runtime.NotIsolated.Because(err)
+	}
+	return evidence.Check()
+}
+
+func sysctl(name string) string {
+	value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
+	return strings.TrimSpace(string(value))
+}
+
+// advise turns bubblewrap's complaint into what would mend it.
+func advise(said string, sysctl func(string) string) string {
+	const orDocker = "; or use --runtime docker"
+	switch {
+	case strings.Contains(said, "Unknown option"):
+		return "install bubblewrap 0.5 or later" + orDocker
+	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
+		return "AppArmor restricts user namespaces here: allow them for bubblewrap with " +
+			"`berth apparmor-profile | sudo tee /etc/apparmor.d/berth-bwrap && sudo apparmor_parser -r /etc/apparmor.d/berth-bwrap`" + orDocker
+	case strings.Contains(said, "mount proc"):
+		return "/proc cannot be mounted because parts of it are masked, as in a container: start that container with `--security-opt systempaths=unconfined`" + orDocker
+	case sysctl("kernel.unprivileged_userns_clone") == "0":
+		return "allow user namespaces with `sudo sysctl kernel.unprivileged_userns_clone=1`" + orDocker
+	case sysctl("user.max_user_namespaces") == "0":
+		return "allow user namespaces with `sudo sysctl user.max_user_namespaces=15000`" + orDocker
+	}
+	return "run Berth where it may make user namespaces, which most containers forbid" + orDocker
+}

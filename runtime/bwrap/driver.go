@@ -1,0 +1,166 @@
+// Package bwrap runs sandboxes with bubblewrap over the host's /usr: no daemon
+// and no download.
+package bwrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/runtime"
+	"berth/runtime/detach"
+	"berth/runtime/guest"
+)
+
+// driver keeps no record of its own: a sandbox exists while its process has a folder.
+type driver struct {
+	home home.Home
+	self string
+}
+
+// New returns the driver for a home. self is the path of Berth's own program.
+func New(h home.Home, self string) runtime.Driver { return driver{h, self} }
+
+func (d driver) process(ref runtime.Ref) detach.Process {
+	return detach.Process(d.home.Process(ref.Name, home.Sandbox, ref.ID))
+}
+
+// folders maps each of a name's folders inside to its place on the host.
+func (d driver) folders(name string) map[string]string {
+	return map[string]string{
+		runtime.Workspace: filepath.Join(d.home.Files(name), "workspace"),
+		runtime.HomeDir:   filepath.Join(d.home.Files(name), "home"),
+	}
+}
+
+func (d driver) List(ctx context.Context, name string) ([]runtime.Instance, error) {
+	if name == "" {
+		return d.listAll(ctx)
+	}
+	ids, err := journal.Names(d.home.Processes(name, home.Sandbox))
+	if err != nil {
+		return nil, err
+	}
+	instances := make([]runtime.Instance, len(ids))
+	for i, id := range ids {
+		instances[i].Ref = runtime.Ref{Name: name, ID: id}
+		if instances[i].Running, err = d.process(instances[i].Ref).Alive(); err != nil {
+			return nil, err
+		}
+	}
+	return instances, nil
+}
+
+func (d driver) listAll(ctx context.Context) (all []runtime.Instance, err error) {
+	names, err := d.home.Traces()
+	for _, name := range names {
+		instances, listErr := d.List(ctx, name)
+		all, err = append(all, instances...), errors.Join(err, listErr)
+	}
+	return all, err
+}
+
+func (d driver) Files(_ context.Context, name string) (runtime.Presence, error) {
+	found := runtime.NoFiles
+	for _, dir := range d.folders(name) {
+		if _, err := os.Stat(dir); err == nil {
+			found++
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return 0, &journal.DamagedError{Path: dir, Err: err}
+		}
+	}
+	return found, nil
+}
+
+// Prepare has nothing to fetch: the host's /usr is the image.
+func (driver) Prepare(_ context.Context, _ runtime.Ref, want runtime.ImageRequest, _ func(runtime.Progress)) (string, error) {
+	for _, program := range want.Needs {
+		if _, err := os.Stat(program); err != nil {
+			return "", runtime.ImageLacks.Because(err).WithFix("install " + program + " on this machine")
+		}
+	}
+	return "", nil
+}
+
+func (d driver) Create(_ context.Context, spec runtime.Spec) error {
+	for _, dir := range d.folders(spec.Name) {
+		if err := journal.MakeDir(dir); err != nil {
+			return err
+		}
+		if err := giveAway(dir, os.Chown); err != nil {
+			return &journal.WriteError{Path: dir, Err: err}
+		}
+	}
+	return journal.MakeDir(string(d.process(spec.Ref)))
+}
+
+// giveAway hands a path to the user inside, where that is another user.
+func giveAway(path string, chown func(string, int, int) error) error {
+	if uid, gid := user(); uid != os.Getuid() {
+		return chown(path, uid, gid)
+	}
+	return nil
+}
+
+// user is who runs inside: the caller, unless that is root.
+func user() (uid, gid int) {
+	if os.Getuid() == 0 {
+		return runtime.SandboxUID, runtime.SandboxUID
+	}
+	return os.Getuid(), os.Getgid()
+}
+
+func (d driver) Start(_ context.Context, spec runtime.Spec) error {
+	process := d.process(spec.Ref)
+	if alive, err := process.Alive(); alive || err != nil {
+		return err
+	}
+	if err := errors.Join(runtime.CheckMounts(spec.Mounts), d.makeMountPoints(spec)); err != nil {
+		return err
+	}
+	l, err := d.launch(spec, guest.ModeServe)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	command := detach.Command{Args: l.command, Listen: true, Files: l.files}
+	if err := hostCgroups().confine(&command, process, spec); err != nil {
+		return err
+	}
+	return process.Start(command)
+}
+
+func (d driver) Dial(ctx context.Context, ref runtime.Ref) (io.ReadWriteCloser, error) {
+	conn, err := d.process(ref).Dial(ctx)
+	if err != nil {
+		if output := d.process(ref).Output(); output != "" {
+			err = errors.New(output)
+		}
+		return nil, runtime.StartFailed.Because(fmt.Errorf("it is not running: %w", err))
+	}
+	return conn, nil
+}
+
+func (d driver) Stop(ctx context.Context, ref runtime.Ref) error {
+	if err := d.process(ref).Stop(ctx); err != nil {
+		return err
+	}
+	return releaseCgroups(ctx, d.process(ref))
+}
+
+func (d driver) Remove(ctx context.Context, ref runtime.Ref) error {
+	if err := d.Stop(ctx, ref); err != nil {
+		return err
+	}
+	return d.process(ref).Remove(ctx)
+}
+
+func (d driver) RemoveFiles(_ context.Context, name string) error {
+	return journal.Remove(d.home.Files(name))
+}

@@ -1,0 +1,232 @@
+package bwrap
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	goruntime "runtime"
+	"strconv"
+	"strings"
+
+	"berth/runtime"
+	"berth/runtime/detach"
+	"berth/runtime/guest"
+)
+
+// systemFolders come from the host, read-only. All but /usr are links on most systems.
+var systemFolders = [...]string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
+
+// etcFiles are what programs in /usr need of /etc. None holds a secret.
+var etcFiles = [...]string{
+	"alternatives", "ld.so.cache", "localtime", "os-release", "protocols", "services", "terminfo", "fonts",
+	"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted", "pki/tls/certs", "pki/ca-trust/extracted",
+}
+
+// A launch is a bubblewrap command line, with the descriptors that it refers to.
+type launch struct {
+	command []string
+	files   []*os.File // from detach.FirstFD on
+	options []string
+	made    map[string]bool
+	err     error
+}
+
+// launch builds the same sandbox for a trial as for real, but for the name's own folders.
+func (d driver) launch(spec runtime.Spec, mode string) (*launch, error) {
+	program, err := findBubblewrap()
+	if err != nil {
+		return nil, err
+	}
+	binary, err := runtime.FindGuest(d.self, goruntime.GOARCH)
+	if err != nil {
+		return nil, err
+	}
+	l := &launch{made: map[string]bool{"/": true}}
+	become := l.namespaces()
+	l.system()
+	l.guest(binary.Path)
+	if mode != guest.ModeTrial {
+		for inside, host := range d.folders(spec.Name) {
+			l.bind("--bind", host, inside)
+		}
+	}
+	if err := l.gpus(spec); err != nil {
+		l.close()
+		return nil, err
+	}
+	for _, m := range spec.Mounts {
+		if m.Writable {
+			l.bind("--bind", m.Host, m.Guest)
+		} else {
+			l.bind("--ro-bind", m.Host, m.Guest)
+		}
+	}
+	if inSystemFolder(d.home.Dir()) {
+		l.add("--tmpfs", d.home.Dir(), "--remount-ro", d.home.Dir())
+	}
+	l.add("--chdir", "/", "--remount-ro", "/dev", "--remount-ro", "/")
+	// Through a descriptor, no wrapper such as systemd-run can expand a user's path.
+	options := l.text(strings.Join(l.options, "\x00") + "\x00")
+	l.command = append([]string{program, "--args", options, runtime.GuestPath, "guest", mode}, become...)
+	if l.err != nil {
+		l.close()
+		return nil, l.err
+	}
+	return l, nil
+}
+
+func findBubblewrap() (string, error) {
+	if goruntime.GOOS != "linux" {
+		return "", runtime.Unsupported.Because(errors.New("bubblewrap needs Linux")).WithFix("use --runtime docker")
+	}
+	program, err := exec.LookPath("bwrap")
+	if err != nil {
+		return "", runtime.Unsupported.Because(errors.New("bubblewrap is not installed: there is no bwrap on PATH")).
+			WithFix("install the package bubblewrap, as with `sudo apt install bubblewrap`")
+	}
+	return program, nil
+}
+
+// namespaces returns the guest's last argument: the user that it is to become, if any.
+func (l *launch) namespaces() (become []string) {
+	l.add("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+		"--hostname", runtime.Hostname, "--as-pid-1", "--clearenv", "--cap-drop", "ALL")
+	uid, _ := user()
+	if uid == os.Getuid() {
+		l.add("--unshare-user")
+		return nil
+	}
+	// In a user namespace made by root, any uid is still the host's root. So the
+	// guest keeps just enough to change to a real user, and does that first.
+	l.add("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
+	return []string{strconv.Itoa(uid)}
+}
+
+func (l *launch) system() {
+	for _, dir := range systemFolders {
+		if target, err := os.Readlink(dir); err == nil {
+			l.add("--symlink", target, dir)
+		} else {
+			l.add("--ro-bind-try", dir, dir)
+		}
+	}
+	for _, name := range etcFiles {
+		if _, err := os.Stat("/etc/" + name); err == nil {
+			l.bind("--ro-bind", "/etc/"+name, "/etc/"+name)
+		}
+	}
+	uid, gid := user()
+	l.write("/etc/passwd", "root:x:0:0::/:/bin/sh\n"+runtime.Passwd(uid, gid))
+	l.write("/etc/group", "root:x:0:\n"+runtime.Group(gid))
+	l.write("/etc/hosts", runtime.Hosts)
+	l.add("--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm", "--perms", "1777", "--tmpfs", "/tmp")
+	l.made["/dev"], l.made["/tmp"] = true, true
+}
+
+func inSystemFolder(path string) bool {
+	for _, dir := range systemFolders {
+		if runtime.Within(path, dir) {
+			return true
+		}
+	}
+	return false
+}
+
+// guest binds the binary, or copies it in if the user inside could not run it.
+func (l *launch) guest(path string) {
+	info, err := os.Stat(path)
+	if uid, _ := user(); err != nil || uid == os.Getuid() || info.Mode()&0o005 == 0o005 {
+		l.bind("--ro-bind", path, runtime.GuestPath)
+		return
+	}
+	file, err := os.Open(path)
+	l.parents(runtime.GuestPath)
+	l.add("--perms", "0555", "--file", l.pass(file, err), runtime.GuestPath)
+}
+
+func (l *launch) add(options ...string) { l.options = append(l.options, options...) }
+
+func (l *launch) bind(option, host, inside string) {
+	l.parents(inside)
+	l.add(option, host, inside)
+	l.made[inside] = true
+}
+
+func (l *launch) write(inside, content string) {
+	l.parents(inside)
+	l.add("--perms", "0644", "--file", l.text(content), inside)
+}
+
+// parents makes the folders above a path, which bubblewrap would make 0700.
+func (l *launch) parents(inside string) {
+	if dir := filepath.Dir(inside); !l.made[dir] {
+		l.parents(dir)
+		l.add("--perms", "0755", "--dir", dir)
+		l.made[dir] = true
+	}
+}
+
+// text returns the number of a descriptor from which content can be read.
+func (l *launch) text(content string) string {
+	file, err := memoryFile()
+	if err == nil {
+		_, err = file.WriteAt([]byte(content), 0)
+	}
+	return l.pass(file, err)
+}
+
+func (l *launch) pass(file *os.File, err error) string {
+	l.files, l.err = append(l.files, file), errors.Join(l.err, err)
+	return strconv.Itoa(detach.FirstFD + len(l.files) - 1)
+}
+
+func (l *launch) close() {
+	for _, file := range l.files {
+		file.Close()
+	}
+}
+
+// makeMountPoints makes the folders that lead to mounts inside the name's own
+// files, for the user inside. It refuses a link there: a workload may have made
+// it, and bubblewrap would follow it with the host's rights.
+func (d driver) makeMountPoints(spec runtime.Spec) error {
+	outer := d.folders(spec.Name)
+	for _, m := range spec.Mounts { // parents first
+		for dir := filepath.Dir(m.Guest); dir != "/"; dir = filepath.Dir(dir) {
+			host, ok := outer[dir]
+			if !ok {
+				continue
+			}
+			if err := makeParents(host, strings.TrimPrefix(m.Guest, dir+"/")); err != nil {
+				return runtime.BadMount.Because(fmt.Errorf("%s: %w", m.Guest, err)).WithFix("mount it at another place, with --mount and --recreate-sandbox")
+			}
+			break
+		}
+		outer[m.Guest] = m.Host
+	}
+	return nil
+}
+
+func makeParents(dir, relative string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	path := ""
+	for part := range strings.SplitSeq(relative, "/") {
+		path = filepath.Join(path, part)
+		info, err := root.Lstat(path)
+		switch {
+		case err == nil && info.Mode()&os.ModeSymlink != 0:
+			return fmt.Errorf("%s is a symbolic link", path)
+		case err != nil && path != relative:
+			if err := errors.Join(root.Mkdir(path, 0o755), giveAway(path, root.Lchown)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

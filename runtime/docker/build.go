@@ -1,0 +1,152 @@
+package docker
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/registry"
+
+	"berth/fingerprint"
+	"berth/runtime"
+)
+
+// dockerfileName is where the Dockerfile goes in the archive, wherever it is on disk.
+const dockerfileName = ".berth.Dockerfile"
+
+func (d *driver) build(ctx context.Context, want runtime.ImageRequest, report func(runtime.Progress)) (string, error) {
+	id, err := d.runBuild(ctx, want, report)
+	if err == nil {
+		return id, nil
+	}
+	fix := "mend " + want.Source.Dockerfile
+	if text := err.Error(); strings.Contains(text, "COPY") || strings.Contains(text, "ADD") {
+		err = fmt.Errorf("%w (the build context was %s)", err, want.Source.Context)
+		fix += ", or name the folder that has the files with --context"
+	}
+	return "", runtime.BuildFailed.Because(err).WithFix(fix)
+}
+
+func (d *driver) runBuild(ctx context.Context, want runtime.ImageRequest, report func(runtime.Progress)) (id string, err error) {
+	options := build.ImageBuildOptions{
+		Dockerfile: dockerfileName, Remove: true, ForceRemove: true,
+		BuildArgs: map[string]*string{}, AuthConfigs: d.logins(report),
+	}
+	for name, value := range want.Inputs.Build.Args {
+		options.BuildArgs[name] = &value
+	}
+	archive, writer := io.Pipe()
+	defer archive.Close()
+	packed := make(chan error, 1)
+	go func() {
+		err := pack(writer, want.Source, want.Tree)
+		packed <- err
+		writer.CloseWithError(err)
+	}()
+	response, err := d.api.ImageBuild(ctx, archive, options)
+	if err != nil {
+		// Our own failure to read a file would pass for the engine's not answering.
+		archive.Close()
+		if packErr := <-packed; packErr != nil && !errors.Is(packErr, io.ErrClosedPipe) {
+			return "", packErr
+		}
+		return "", err
+	}
+	defer response.Body.Close()
+	err = follow(response.Body, func(m message) {
+		if m.Aux.ID != "" {
+			id = m.Aux.ID
+		}
+		for line := range strings.Lines(m.Stream) {
+			if line = strings.TrimSpace(line); line != "" {
+				report(runtime.Progress{Message: line})
+			}
+		}
+	})
+	if err == nil && id == "" {
+		err = errors.New("the engine named no image")
+	}
+	return id, err
+}
+
+// logins returns all of the user's, since any base image may need one. A build
+// from public images must not fail on a broken credential helper.
+func (d *driver) logins(report func(runtime.Progress)) map[string]registry.AuthConfig {
+	logins := map[string]registry.AuthConfig{}
+	file, err := loadConfig(d.getenv)
+	if err != nil {
+		report(runtime.Progress{Message: "building without registry logins: " + err.Error()})
+		return logins
+	}
+	all, err := file.GetAllCredentials()
+	if err != nil {
+		report(runtime.Progress{Message: "building without registry logins: the credential helper failed: " + err.Error()})
+	}
+	for server, login := range all {
+		logins[server] = registry.AuthConfig(login)
+	}
+	return logins
+}
+
+// pack writes exactly the files that were fingerprinted.
+func pack(w io.Writer, source fingerprint.Source, tree fingerprint.Tree) error {
+	dockerfile, err := os.ReadFile(source.Dockerfile)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(source.Context)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	archive := tar.NewWriter(w)
+	for _, name := range tree.Names() {
+		if name == ".dockerignore" {
+			continue
+		}
+		if err := packEntry(archive, root, name, tree[name]); err != nil {
+			return err
+		}
+	}
+	// The user's rules have been applied. These keep our two files out of `COPY . .`.
+	return errors.Join(
+		addFile(archive, dockerfileName, 0o644, dockerfile),
+		addFile(archive, ".dockerignore", 0o644, []byte(".dockerignore\n"+dockerfileName+"\n")),
+		archive.Close())
+}
+
+func packEntry(archive *tar.Writer, root *os.Root, name string, entry fingerprint.Entry) error {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return err
+	}
+	header, err := tar.FileInfoHeader(info, entry.Content)
+	if err != nil {
+		return err
+	}
+	header.Name, header.Uid, header.Gid, header.Uname, header.Gname = name, 0, 0, "", ""
+	if err := archive.WriteHeader(header); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	file, err := root.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.CopyN(archive, file, header.Size)
+	return err
+}
+
+func addFile(archive *tar.Writer, name string, mode fs.FileMode, content []byte) error {
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: int64(mode), Size: int64(len(content))}); err != nil {
+		return err
+	}
+	_, err := archive.Write(content)
+	return err
+}

@@ -1,0 +1,161 @@
+package docker
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+
+	"berth/fingerprint"
+	"berth/runtime"
+)
+
+// A cache is a base image with the guest and the user's folders added. Uploading
+// the guest into each container would double the time of a create. The tag is
+// keyed by all that goes in, and appears only when the commit is complete.
+type cache struct {
+	tag   string
+	guest runtime.Binary
+}
+
+func (d *driver) cacheOf(ctx context.Context, t traits, base string) (cache, error) {
+	found, err := d.api.ImageInspect(ctx, base)
+	if err != nil {
+		return cache{}, err
+	}
+	guest, err := runtime.FindGuest(d.self, found.Architecture)
+	if err != nil {
+		return cache{}, err
+	}
+	uid, gid := t.user()
+	key := fingerprint.Sum(fmt.Appendln(nil, found.ID, guest.Digest, uid, gid))
+	return cache{"localhost/berth-cache:" + d.home + "-" + key[len(key)-24:], guest}, nil
+}
+
+// fillCache also checks that the image has the programs that are needed.
+func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base string, needs []string) (err error) {
+	cached, err := d.cacheOf(ctx, t, base)
+	if err != nil {
+		return err
+	}
+	checked := strings.Join(needs, " ")
+	if found, err := d.api.ImageInspect(ctx, cached.tag); err == nil && found.Config != nil && found.Config.Labels[labelCache] == checked {
+		_, err := d.remove(ctx, helperName(ref)) // a killed run may have left it
+		return err
+	}
+	helper := helperName(ref)
+	if _, err := d.remove(ctx, helper); err != nil {
+		return err
+	}
+	host := &container.HostConfig{NetworkMode: "none"}
+	if t.setsUpNetworkSlowly() {
+		if err := d.makeVolume(ctx, d.etcVolume(), map[string]string{labelHome: d.home, labelCache: "etc"}); err != nil {
+			return err
+		}
+		host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: d.etcVolume(), Target: etcFolder}}
+	}
+	if err := d.create(ctx, helper, &container.Config{Image: base, Entrypoint: []string{runtime.GuestPath}, Labels: d.labels(ref)}, host); err != nil {
+		return runtime.StartFailed.Because(err)
+	}
+	defer func() {
+		_, removeErr := d.remove(ctx, helper)
+		err = errors.Join(err, removeErr)
+	}()
+	for _, program := range needs {
+		if _, err := d.api.ContainerStatPath(ctx, helper, program); errdefs.IsNotFound(err) {
+			return runtime.ImageLacks.Because(errors.New("it has no " + program)).WithFix("name an image that has " + program + ", with --image or --from")
+		}
+	}
+	if err := d.furnish(ctx, t, helper, cached.guest); err != nil {
+		return err
+	}
+	_, err = d.api.ContainerCommit(ctx, helper, container.CommitOptions{Reference: cached.tag,
+		Changes: []string{fmt.Sprintf(`LABEL %s=%q %s="-" %s="-"`, labelCache, checked, labelOwner, labelID)}})
+	return err
+}
+
+// furnish uploads the guest, and the folders from which empty volumes take their owner.
+func (d *driver) furnish(ctx context.Context, t traits, helper string, guest runtime.Binary) error {
+	program, err := os.ReadFile(guest.Path)
+	if err != nil {
+		return err
+	}
+	uid, gid := t.user()
+	var layer bytes.Buffer
+	archive := tar.NewWriter(&layer)
+	folder := func(name string, mode int64, uid, gid int) error {
+		return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name[1:] + "/", Mode: mode, Uid: uid, Gid: gid})
+	}
+	err = errors.Join(
+		folder("/tmp", 0o1777, 0, 0), folder(runtime.Workspace, 0o755, uid, gid), folder(runtime.HomeDir, 0o755, uid, gid),
+		folder(path.Dir(runtime.GuestPath), 0o755, 0, 0), addFile(archive, runtime.GuestPath[1:], 0o555, program),
+		addFile(archive, "etc/passwd", 0o644, append([]byte(runtime.Passwd(uid, gid)), d.read(ctx, helper, "/etc/passwd")...)),
+		addFile(archive, "etc/group", 0o644, append([]byte(runtime.Group(gid)), d.read(ctx, helper, "/etc/group")...)),
+		archive.Close())
+	if err != nil {
+		return err
+	}
+	if err := d.api.CopyToContainer(ctx, helper, "/", &layer, container.CopyToContainerOptions{}); err != nil || !t.setsUpNetworkSlowly() {
+		return err
+	}
+	if len(d.read(ctx, helper, etcFolder+"/hosts")) > 0 {
+		return nil // other sandboxes have it bound
+	}
+	archive = tar.NewWriter(&layer)
+	if err := errors.Join(addFile(archive, "hosts", 0o644, []byte(runtime.Hosts)), archive.Close()); err != nil {
+		return err
+	}
+	return d.api.CopyToContainer(ctx, helper, etcFolder, &layer, container.CopyToContainerOptions{})
+}
+
+// read returns a small file of a container, or nothing if it has none.
+func (d *driver) read(ctx context.Context, name, file string) []byte {
+	stream, _, err := d.api.CopyFromContainer(ctx, name, file)
+	if err != nil {
+		return nil
+	}
+	defer stream.Close()
+	archive := tar.NewReader(stream)
+	if _, err := archive.Next(); err != nil {
+		return nil
+	}
+	content, _ := io.ReadAll(io.LimitReader(archive, 1<<20))
+	return content
+}
+
+// etcFolder is where a helper has the volume that holds the hosts file.
+const etcFolder = "/.berth/etc"
+
+func (d *driver) etcVolume() string { return "berth-" + d.home + ".etc" }
+
+// setsUpNetworkSlowly is true of a Docker engine before version 28, which spends
+// a third of a start on the network even when there is none. Docker Desktop is
+// left out: it maps the paths of binds in a way of its own.
+func (t traits) setsUpNetworkSlowly() bool {
+	var major int
+	_, _ = fmt.Sscanf(t.ServerVersion, "%d", &major)
+	return !t.podman() && major < 28 && !strings.Contains(t.OperatingSystem, "Docker Desktop")
+}
+
+// skipNetworkSetup turns that work off. Loopback stays, but the engine then writes
+// no hosts file, so ours is bound from its volume, if that has not been pruned.
+func (d *driver) skipNetworkSetup(ctx context.Context, t traits, config *container.Config, host *container.HostConfig) {
+	if !t.setsUpNetworkSlowly() {
+		return
+	}
+	if etc, err := d.api.VolumeInspect(ctx, d.etcVolume()); err == nil && etc.Mountpoint != "" {
+		config.NetworkDisabled = true
+		host.Mounts = append(host.Mounts,
+			mount.Mount{Type: mount.TypeVolume, Source: etc.Name, Target: etcFolder, ReadOnly: true}, // keeps it from being pruned
+			mount.Mount{Type: mount.TypeBind, Source: etc.Mountpoint + "/hosts", Target: "/etc/hosts", ReadOnly: true})
+	}
+}

@@ -1,0 +1,119 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/docker/cli/cli/connhelper/commandconn"
+	"github.com/docker/cli/cli/connhelper/ssh"
+	"github.com/docker/docker/client"
+	"github.com/docker/go-connections/tlsconfig"
+
+	"berth/journal/crash"
+	"berth/runtime"
+)
+
+// The client has no time-out of its own. One that passes pauses the session and
+// kills nothing: the engine goes on with what it was asked.
+const (
+	queryPatience  = 20 * time.Second
+	changePatience = 3 * time.Minute
+)
+
+func newClient(engine runtime.Engine) (*client.Client, error) {
+	transport := &http.Transport{IdleConnTimeout: 5 * time.Second}
+	web := &http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}
+	options := []client.Opt{client.WithHTTPClient(web), client.WithAPIVersionNegotiation()}
+	switch {
+	case strings.HasPrefix(engine.Host, "ssh://"):
+		dial, err := sshDialer(engine)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, client.WithHost("http://"+client.DummyHost), client.WithDialContext(dial))
+	case strings.HasPrefix(engine.Host, "tcp://") && engine.TLS:
+		var err error
+		transport.TLSClientConfig, err = tlsconfig.Client(tlsconfig.Options{
+			CAFile: engine.CA, CertFile: engine.Cert, KeyFile: engine.Key, InsecureSkipVerify: engine.SkipVerify, ExclusiveRootPools: true})
+		if err != nil {
+			return nil, err
+		}
+		fallthrough
+	default:
+		options = append(options, client.WithHost(engine.Host))
+	}
+	api, err := client.NewClientWithOpts(options...)
+	// The constructor has added tracing and the environment's proxy. Neither is wanted.
+	transport.Proxy, web.Transport = nil, effects{transport}
+	return api, err
+}
+
+// sshDialer gives ssh the variables that were recorded, since a gateway has none.
+func sshDialer(engine runtime.Engine) (func(context.Context, string, string) (net.Conn, error), error) {
+	spec, err := ssh.ParseURL(engine.Host)
+	if err != nil {
+		return nil, err
+	}
+	remote := []string{"docker", "system", "dial-stdio"}
+	if strings.Trim(spec.Path, "/") != "" {
+		remote = []string{"docker", "--host=unix://" + spec.Path, "system", "dial-stdio"}
+	}
+	args, err := spec.Command([]string{"-T", "-o", "ConnectTimeout=15", "-o", "BatchMode=yes"}, remote...)
+	args = append([]string{"-i", "PATH=" + engine.SSHPath, "SSH_AUTH_SOCK=" + engine.SSHAgent, engine.SSH}, args...)
+	return func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return commandconn.New(ctx, "/usr/bin/env", args...)
+	}, err
+}
+
+// effects puts a crash point after every request that changes something.
+type effects struct{ next http.RoundTripper }
+
+func (e effects) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := e.next.RoundTrip(r)
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		crash.Point("after engine " + r.Method + " " + r.URL.Path)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		err = runtime.Denied // the client would turn the cause into mere text
+	}
+	return response, err
+}
+
+// call runs requests under a deadline, and sorts their failure: an engine that
+// does not answer is never mistaken for one that said no.
+func (d *driver) call(ctx context.Context, patience time.Duration, requests func(context.Context) error) error {
+	if d.broken != nil {
+		return runtime.Unreachable.Because(d.broken)
+	}
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := requests(limited)
+	_, sorted := errors.AsType[*runtime.Error](err)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, runtime.Denied):
+		return runtime.Denied.Because(errors.New(d.engine.Host)).
+			WithFix("join the group that owns the socket with `sudo usermod -aG docker $USER`, and log in again")
+	case limited.Err() != nil:
+		return d.unreachable(fmt.Errorf("%s gave no answer in %s", d.engine.Host, patience))
+	case client.IsErrConnectionFailed(err):
+		if sorted {
+			err = errors.New(d.engine.Host + " stopped answering")
+		}
+		return d.unreachable(err)
+	}
+	return err
+}
+
+func (d *driver) unreachable(cause error) error {
+	return runtime.Unreachable.Because(cause).WithFix("start the engine at " + d.engine.Host)
+}

@@ -1,0 +1,197 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/volume"
+
+	"berth/runtime"
+	"berth/runtime/guest"
+)
+
+func (d *driver) labels(ref runtime.Ref) map[string]string {
+	return map[string]string{labelHome: d.home, labelOwner: ref.Name, labelID: ref.ID}
+}
+
+func (d *driver) Create(ctx context.Context, spec runtime.Spec) error {
+	t, err := d.describe(ctx)
+	if err = errors.Join(err, runtime.CheckMounts(spec.Mounts)); err != nil {
+		return err
+	}
+	return d.call(ctx, changePatience, func(ctx context.Context) error {
+		if _, err := d.api.ContainerInspect(ctx, containerName(spec.Ref)); err == nil {
+			return nil
+		}
+		cached, err := d.cacheOf(ctx, t, spec.Image)
+		if err != nil {
+			return err
+		}
+		config, host := d.configure(t, spec, cached.tag)
+		for folder, name := range d.volumes(spec.Name) {
+			labels := map[string]string{labelHome: d.home, labelName: spec.Name, labelID: spec.ID}
+			if err := d.makeVolume(ctx, name, labels); err != nil {
+				return err
+			}
+			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: name, Target: folder})
+		}
+		d.skipNetworkSetup(ctx, t, config, host)
+		return refused(d.create(ctx, containerName(spec.Ref), config, host), spec)
+	})
+}
+
+// makeVolume accepts one that exists. Docker does that by itself, and Podman does not always.
+func (d *driver) makeVolume(ctx context.Context, name string, labels map[string]string) error {
+	_, err := d.api.VolumeCreate(ctx, volume.CreateOptions{Name: name, Labels: labels})
+	if err != nil {
+		if _, inspectErr := d.api.VolumeInspect(ctx, name); inspectErr == nil {
+			return nil
+		}
+	}
+	return err
+}
+
+func (d *driver) configure(t traits, spec runtime.Spec, tag string) (*container.Config, *container.HostConfig) {
+	uid, gid := t.user()
+	config := &container.Config{
+		Image: tag, Entrypoint: []string{runtime.GuestPath}, Cmd: []string{"guest", guest.ModeAwait},
+		User: fmt.Sprintf("%d:%d", uid, gid), Hostname: runtime.Hostname, WorkingDir: "/", StopSignal: "SIGTERM",
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		Labels:      d.labels(spec.Ref),
+	}
+	config.Labels[labelName], config.Labels[labelImage] = spec.Name, spec.Image
+	host := &container.HostConfig{
+		NetworkMode: "none", IpcMode: "private", ReadonlyRootfs: true, Init: new(false),
+		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
+		Tmpfs: map[string]string{"/tmp": "rw,exec,nosuid,nodev,mode=1777"},
+		Resources: container.Resources{
+			Memory: spec.Limits.Memory, MemorySwap: spec.Limits.Memory,
+		},
+	}
+	if spec.Limits.MilliCPUs > 0 {
+		host.CPUPeriod, host.CPUQuota = 100_000, spec.Limits.MilliCPUs*100
+	}
+	if spec.Limits.Pids > 0 {
+		host.PidsLimit = &spec.Limits.Pids
+	}
+	for _, m := range spec.Mounts {
+		// Not recursive: older engines leave a mount below a read-only one writable.
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Host, Target: m.Guest,
+			ReadOnly: !m.Writable, BindOptions: &mount.BindOptions{NonRecursive: !m.Writable && !t.podman()}})
+	}
+	requestGPUs(t, spec.GPUs, &host.Resources)
+	return config, host
+}
+
+// create makes a container, or adopts the one that has the name. The engine
+// takes the name before the container shows, and sends no event if it then fails.
+func (d *driver) create(ctx context.Context, name string, config *container.Config, host *container.HostConfig) error {
+	for {
+		_, err := d.api.ContainerCreate(ctx, config, host, nil, nil, name)
+		if err == nil || !errdefs.IsConflict(err) && !strings.Contains(err.Error(), "already in use") {
+			return err
+		}
+		if _, err := d.api.ContainerInspect(ctx, name); !errdefs.IsNotFound(err) {
+			return err
+		}
+		if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// pause is the gap between two looks at work that a killed caller left under way.
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(10 * time.Millisecond):
+		return nil
+	}
+}
+
+func (d *driver) Start(ctx context.Context, spec runtime.Spec) error {
+	if err := runtime.CheckMounts(spec.Mounts); err != nil {
+		return err
+	}
+	return d.call(ctx, changePatience, func(ctx context.Context) error {
+		err := d.api.ContainerStart(ctx, containerName(spec.Ref), container.StartOptions{})
+		if err != nil && strings.Contains(err.Error(), "paused") {
+			err = d.api.ContainerUnpause(ctx, containerName(spec.Ref))
+		}
+		return refused(err, spec)
+	})
+}
+
+// refused sorts an engine's refusal to make or start a container.
+func refused(err error, spec runtime.Spec) error {
+	switch {
+	case err == nil:
+		return nil
+	case len(spec.GPUs) > 0 && aboutGPUs(err):
+		return runtime.NoGPU.Because(err).WithFix("install the NVIDIA Container Toolkit on the engine's machine and restart the engine, or use --gpu off")
+	}
+	return runtime.StartFailed.Because(err)
+}
+
+func (d *driver) Stop(ctx context.Context, ref runtime.Ref) error {
+	return d.call(ctx, changePatience, func(ctx context.Context) error {
+		err := d.api.ContainerStop(ctx, containerName(ref), container.StopOptions{Timeout: new(3)})
+		if errdefs.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+}
+
+func (d *driver) Remove(ctx context.Context, ref runtime.Ref) error {
+	return d.call(ctx, changePatience, func(ctx context.Context) error {
+		if _, err := d.remove(ctx, helperName(ref)); err != nil {
+			return err
+		}
+		if found, err := d.remove(ctx, containerName(ref)); found || err != nil {
+			return err
+		}
+		return d.outwait(ctx, ref)
+	})
+}
+
+// remove deletes a container with its anonymous volumes, and waits out a removal that is under way.
+func (d *driver) remove(ctx context.Context, name string) (found bool, err error) {
+	for {
+		err := d.api.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
+		switch {
+		case errdefs.IsNotFound(err):
+			return found, nil
+		case !errdefs.IsConflict(err):
+			return true, err
+		}
+		found = true
+		if err := pause(ctx); err != nil {
+			return true, err
+		}
+	}
+}
+
+// outwait makes sure that a container which does not show is not about to: the
+// engine finishes a create whose caller was killed. Only taking the name tells.
+func (d *driver) outwait(ctx context.Context, ref runtime.Ref) error {
+	caches, err := d.api.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", labelHome+"="+d.home))})
+	if err != nil || len(caches) == 0 {
+		return err // with no cached image, no create can have begun
+	}
+	config := &container.Config{Image: caches[0].ID, Entrypoint: []string{runtime.GuestPath}, Labels: d.labels(ref)}
+	if err := d.create(ctx, containerName(ref), config, &container.HostConfig{NetworkMode: "none"}); err != nil {
+		return err
+	}
+	_, err = d.remove(ctx, containerName(ref))
+	return err
+}

@@ -1,0 +1,90 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"berth/runtime"
+	"berth/runtime/guest"
+	"berth/runtime/link"
+)
+
+func (d *driver) Dial(ctx context.Context, ref runtime.Ref) (stream io.ReadWriteCloser, err error) {
+	err = d.call(ctx, changePatience, func(ctx context.Context) error {
+		exec, err := d.api.ContainerExecCreate(ctx, containerName(ref), container.ExecOptions{
+			Cmd: []string{runtime.GuestPath, "guest", guest.ModeHandOver}, AttachStdin: true, AttachStdout: true, AttachStderr: true})
+		if err != nil {
+			return runtime.StartFailed.Because(errors.Join(err, d.lastWords(ctx, ref)))
+		}
+		attached, err := d.attach(ctx, exec.ID)
+		if err != nil {
+			return err
+		}
+		output, demultiplexed := io.Pipe()
+		go func() {
+			_, err := stdcopy.StdCopy(demultiplexed, io.Discard, attached.Reader)
+			demultiplexed.CloseWithError(err)
+		}()
+		stream = execStream{output, attached}
+		return nil
+	})
+	return stream, err
+}
+
+// attach gives up with ctx, which the client's own handshake does not.
+func (d *driver) attach(ctx context.Context, exec string) (types.HijackedResponse, error) {
+	type outcome struct {
+		attached types.HijackedResponse
+		err      error
+	}
+	done := make(chan outcome)
+	go func() {
+		attached, err := d.api.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
+		select {
+		case done <- outcome{attached, err}:
+		case <-ctx.Done():
+			if err == nil {
+				attached.Close()
+			}
+		}
+	}()
+	select {
+	case o := <-done:
+		return o.attached, o.err
+	case <-ctx.Done():
+		return types.HijackedResponse{}, ctx.Err()
+	}
+}
+
+type execStream struct {
+	*io.PipeReader
+	attached types.HijackedResponse
+}
+
+func (s execStream) Write(p []byte) (int, error) { return s.attached.Conn.Write(p) }
+
+func (s execStream) Close() error {
+	s.attached.Close()
+	return s.PipeReader.Close()
+}
+
+// lastWords returns what a guest that has died printed, if anything.
+func (d *driver) lastWords(ctx context.Context, ref runtime.Ref) error {
+	logs, err := d.api.ContainerLogs(ctx, containerName(ref), container.LogsOptions{ShowStderr: true, ShowStdout: true, Tail: "10"})
+	if err != nil {
+		return nil //nolint:nilerr // the caller has the failure that matters
+	}
+	defer logs.Close()
+	text := &link.Capture{Limit: 2000}
+	if _, _ = stdcopy.StdCopy(text, text, logs); text.String() == "" {
+		return nil
+	}
+	return fmt.Errorf("the guest said: %s", strings.TrimSpace(text.String()))
+}

@@ -1,0 +1,155 @@
+package docker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/distribution/reference"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/registry"
+
+	"berth/runtime"
+)
+
+// transferPatience bounds a pull or a build, which show their own progress.
+const transferPatience = 6 * time.Hour
+
+// CheckImage returns an image reference in its shortest spelling, tag included.
+func CheckImage(text string) (string, error) {
+	named, err := reference.ParseNormalizedNamed(text)
+	if _, idErr := reference.ParseAnyReference(text); idErr == nil && (err != nil || strings.HasPrefix(text, "sha256:")) {
+		return text, nil // an image's id
+	}
+	if err != nil {
+		return "", err
+	}
+	return reference.FamiliarString(reference.TagNameOnly(named)), nil
+}
+
+func (d *driver) Prepare(ctx context.Context, ref runtime.Ref, want runtime.ImageRequest, report func(runtime.Progress)) (digest string, err error) {
+	t, err := d.describe(ctx)
+	if err != nil {
+		return "", err
+	}
+	err = d.call(ctx, transferPatience, func(ctx context.Context) error {
+		if digest, err = d.obtain(ctx, want, report); err != nil {
+			return err
+		}
+		return d.fillCache(ctx, t, ref, digest, want.Needs)
+	})
+	return digest, err
+}
+
+// obtain returns the id of the image that is wanted, once the engine has it.
+func (d *driver) obtain(ctx context.Context, want runtime.ImageRequest, report func(runtime.Progress)) (string, error) {
+	for _, name := range []string{want.Prefer, want.Inputs.Image} {
+		if name == "" {
+			continue
+		}
+		if found, err := d.api.ImageInspect(ctx, name); !errdefs.IsNotFound(err) {
+			return found.ID, err
+		}
+	}
+	if want.Inputs.Image == "" {
+		return d.build(ctx, want, report)
+	}
+	if err := d.pull(ctx, want.Inputs.Image, report); err != nil {
+		return "", runtime.PullFailed.Because(err).
+			WithFix("check the name " + want.Inputs.Image + ", the engine's network and `docker login`, or name another image with --image")
+	}
+	found, err := d.api.ImageInspect(ctx, want.Inputs.Image)
+	return found.ID, err
+}
+
+func (d *driver) pull(ctx context.Context, name string, report func(runtime.Progress)) error {
+	named, err := reference.ParseNormalizedNamed(name)
+	if err != nil {
+		return err
+	}
+	login, err := d.login(reference.Domain(named))
+	if err != nil {
+		return err
+	}
+	report(runtime.Progress{Message: "pulling " + name})
+	stream, err := d.api.ImagePull(ctx, named.String(), image.PullOptions{RegistryAuth: login})
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	layers := map[string]layerProgress{}
+	return follow(stream, func(m message) {
+		switch layer := layers[m.ID]; m.Status {
+		case "Downloading":
+			layers[m.ID] = m.Detail
+		case "Download complete":
+			layers[m.ID] = layerProgress{layer.Total, layer.Total}
+		default:
+			return
+		}
+		sum := runtime.Progress{Message: "pulling " + name}
+		for _, layer := range layers {
+			sum.Current, sum.Total = sum.Current+layer.Current, sum.Total+layer.Total
+		}
+		report(sum)
+	})
+}
+
+// login returns the user's credentials for a registry, encoded for the engine.
+func (d *driver) login(domain string) (string, error) {
+	file, err := loadConfig(d.getenv)
+	if err != nil {
+		return "", err
+	}
+	if domain == "docker.io" {
+		domain = "https://index.docker.io/v1/" // the key that `docker login` uses
+	}
+	found, err := file.GetAuthConfig(domain)
+	if err != nil {
+		return "", fmt.Errorf("the credential helper in %s failed: %w", file.Filename, err)
+	}
+	return registry.EncodeAuthConfig(registry.AuthConfig(found))
+}
+
+// A message is one object in the stream of a pull or a build.
+type message struct {
+	ID     string        `json:"id"`
+	Status string        `json:"status"`
+	Stream string        `json:"stream"`
+	Detail layerProgress `json:"progressDetail"`
+	Aux    struct {
+		ID string `json:"ID"`
+	} `json:"aux"`
+	Error string `json:"error"`
+	Fault struct {
+		Message string `json:"message"`
+	} `json:"errorDetail"`
+}
+
+type layerProgress struct {
+	Current int64 `json:"current"`
+	Total   int64 `json:"total"`
+}
+
+// follow reads such a stream. A failure arrives inside it, after a status of 200.
+func follow(stream io.Reader, each func(message)) error {
+	for dec := json.NewDecoder(stream); ; {
+		var m message
+		switch err := dec.Decode(&m); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return runtime.Unreachable.Because(fmt.Errorf("its answer broke off: %w", err))
+		case m.Fault.Message != "":
+			return errors.New(strings.TrimSpace(m.Fault.Message))
+		case m.Error != "":
+			return errors.New(strings.TrimSpace(m.Error))
+		}
+		each(m)
+	}
+}

@@ -1,0 +1,116 @@
+// Package runtime defines what a sandbox driver does. It knows no agent and no provider.
+package runtime
+
+import (
+	"context"
+	"io"
+
+	"berth/fingerprint"
+)
+
+// Places inside every sandbox.
+const (
+	Workspace = "/workspace"
+	HomeDir   = "/home/agent"
+	GuestPath = "/.berth/berth"
+	User      = "agent"
+)
+
+// DefaultPath is the PATH inside, unless the image sets one.
+const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// CDIKind is the kind of CDI device that a GPU id names.
+const CDIKind = "nvidia.com/gpu"
+
+// SandboxUID is the user inside when root runs Berth. It owns nothing else on a usual host.
+const SandboxUID = 65532
+
+// A Driver runs the sandboxes of one home. Every method can be repeated: it
+// succeeds on a world that is already as it would leave it.
+type Driver interface {
+	// Check reports whether such a sandbox can run here. It makes nothing that lasts.
+	Check(ctx context.Context, spec Spec) error
+	// List returns a name's sandboxes, or those of every name if name is empty.
+	List(ctx context.Context, name string) ([]Instance, error)
+	// Files reports how much of a name's workspace and home folder exists.
+	Files(ctx context.Context, name string) (Presence, error)
+	// Prepare pulls or builds an image, and returns the digest for Spec.Image.
+	// It disturbs no running sandbox.
+	Prepare(ctx context.Context, ref Ref, want ImageRequest, report func(Progress)) (digest string, err error)
+	// Create makes a stopped sandbox, and the name's files if it has none.
+	Create(ctx context.Context, spec Spec) error
+	// Start runs a sandbox that Create made from the same Spec.
+	Start(ctx context.Context, spec Spec) error
+	// Dial returns a byte stream to a running sandbox's guest.
+	Dial(ctx context.Context, ref Ref) (io.ReadWriteCloser, error)
+	// Stop returns once every process of a sandbox has ended.
+	Stop(ctx context.Context, ref Ref) error
+	// Remove stops and deletes a sandbox, even one that a killed caller is still
+	// making. The name's files stay.
+	Remove(ctx context.Context, ref Ref) error
+	// RemoveFiles deletes a name's workspace and home folder.
+	RemoveFiles(ctx context.Context, name string) error
+}
+
+// A Ref identifies a sandbox. A name outlives its ids.
+type Ref struct{ Name, ID string }
+
+// An Instance is a sandbox that exists.
+type Instance struct {
+	Ref
+	Running bool
+	// Partial marks what Prepare left of a sandbox that Create never made.
+	Partial bool
+	Image   string // the digest that Prepare returned
+}
+
+// Presence says how much of a name's files exists.
+type Presence int
+
+// The degrees of Presence.
+const (
+	NoFiles Presence = iota
+	SomeFiles
+	AllFiles
+)
+
+// A Spec is a sandbox to make. Its variables are not here: they go over the
+// link, so that they cannot change how the guest or its launcher runs.
+type Spec struct {
+	Ref
+	Image   string
+	Mounts  []fingerprint.Mount
+	Limits  fingerprint.Limits
+	GPUs    []string // device ids, or "all"
+	CDIDirs []string // where device specs are, if not in the usual folders
+}
+
+// An ImageRequest names an image by its reference, or by the build that makes it.
+type ImageRequest struct {
+	Inputs fingerprint.Inputs
+	Source fingerprint.Source
+	Tree   fingerprint.Tree
+	// Prefer is the digest of an image made earlier from the same inputs. It is used while it exists.
+	Prefer string
+	// Needs are the programs that the image must have.
+	Needs []string
+}
+
+// Progress is news of a pull or a build. Total is 0 where there is no bar.
+type Progress struct {
+	Message        string
+	Current, Total int64
+}
+
+// An Engine is how to reach a container engine without the environment.
+type Engine struct {
+	Host       string
+	CA         string
+	Cert       string
+	Key        string
+	TLS        bool
+	SkipVerify bool
+	SSH        string
+	SSHPath    string
+	SSHAgent   string
+}

@@ -1,0 +1,41 @@
+package runtime
+
+import "fmt"
+
+// A Fault is the kind of an Error.
+type Fault string
+
+// The faults that a driver tells apart.
+const (
+	Unreachable Fault = "the engine does not answer"
+	Denied      Fault = "the engine's socket says permission denied"
+	Unsupported Fault = "this system cannot run the sandbox"
+	PullFailed  Fault = "the image could not be pulled"
+	BuildFailed Fault = "the image could not be built"
+	ImageLacks  Fault = "the image lacks what the agent needs"
+	NoGPU       Fault = "no GPU could be attached"
+	BadMount    Fault = "a mount cannot be used"
+	StartFailed Fault = "the sandbox did not start"
+	NotIsolated Fault = "the sandbox is not isolated"
+)
+
+func (f Fault) Error() string { return string(f) }
+
+// An Error is a Fault with its cause. errors.Is matches it to both.
+type Error struct {
+	Fault Fault
+	Cause error
+	Fix   string // what a person can do about it, where the driver knows
+}
+
+func (e *Error) Error() string   { return fmt.Sprintf("%s: %v", e.Fault, e.Cause) }
+func (e *Error) Unwrap() []error { return []error{e.Fault, e.Cause} }
+
+// Because returns the fault as an error with a cause.
+func (f Fault) Because(cause error) *Error { return &Error{Fault: f, Cause: cause} }
+
+// WithFix adds what a person can do about the error.
+func (e *Error) WithFix(fix string) *Error {
+	e.Fix = fix
+	return e
+}

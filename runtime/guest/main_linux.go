@@ -1,0 +1,103 @@
+package guest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	goruntime "runtime"
+	"sync"
+	"syscall"
+
+	"berth/runtime/detach"
+	"berth/runtime/link"
+)
+
+// Main is the guest. Its arguments begin with one of the modes.
+func Main(args []string) error {
+	if len(args) == 0 {
+		return errors.New("the guest needs a mode")
+	}
+	mode := args[0]
+	if mode == ModeHandOver {
+		return handOver()
+	}
+	// On its way out the guest kills every process that it can see.
+	if os.Getpid() != 1 {
+		return errors.New("the guest runs only as the first process of a sandbox")
+	}
+	stop := catchSignals()
+	if err := lockDown(args[1:]); err != nil {
+		return fmt.Errorf("lock down: %w", err)
+	}
+	evidence, err := gather()
+	if err != nil {
+		return fmt.Errorf("gather evidence: %w", err)
+	}
+	if mode == ModeTrial {
+		return json.NewEncoder(os.Stdout).Encode(evidence)
+	}
+	reserveThreads()
+	s, err := newServer(evidence)
+	if err != nil {
+		return err
+	}
+	for port, address := range map[link.Port]string{link.Inference: link.InferenceAddr, link.Proxy: link.ProxyAddr} {
+		listener, err := net.Listen("tcp", address) //nolint:noctx // an address on loopback needs no look-up
+		if err != nil {
+			return err
+		}
+		go acceptAll(listener, func(conn net.Conn) { s.forward(port, conn) })
+	}
+	if err := s.takeLinks(mode); err != nil {
+		return err
+	}
+	<-stop
+	s.children.killAll()
+	return nil
+}
+
+func (s *server) takeLinks(mode string) error {
+	if mode == ModeAwait {
+		listener, err := net.Listen("unix", handOverAddress) //nolint:noctx // a socket needs no look-up
+		if err == nil {
+			go acceptAll(listener, s.receiveLink)
+		}
+		return err
+	}
+	syscall.CloseOnExec(detach.LockFD)
+	listener, err := detach.Listener()
+	if err == nil {
+		go acceptAll(listener, func(conn net.Conn) { s.serve(conn) })
+	}
+	return err
+}
+
+// catchSignals returns the request to stop. The other signals that would end a Go
+// program are caught too, and not ignored, which commands would inherit.
+func catchSignals() <-chan os.Signal {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGPIPE)
+	return stop
+}
+
+// reserveThreads makes the runtime's threads now. Go keeps idle ones, and dies if
+// it cannot make one, as it could not once a workload has used up --pids.
+func reserveThreads() {
+	const spare = 6
+	goruntime.GOMAXPROCS(min(2, goruntime.NumCPU()))
+	var held sync.WaitGroup
+	held.Add(spare)
+	for range spare {
+		go func() {
+			goruntime.LockOSThread()
+			defer goruntime.UnlockOSThread()
+			held.Done()
+			held.Wait()
+		}()
+	}
+	held.Wait()
+}

@@ -1,0 +1,160 @@
+package guest
+
+import (
+	"crypto/ed25519"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"berth/runtime"
+	"berth/runtime/link"
+)
+
+// A server is the guest's end of every link.
+type server struct {
+	config   *ssh.ServerConfig
+	evidence []byte
+	children *children
+	gateway  atomic.Pointer[gateway]
+}
+
+// gateway is the link that sent the last setup.
+type gateway struct {
+	conn  ssh.Conn
+	setup link.Setup
+}
+
+func newServer(evidence runtime.Evidence) (*server, error) {
+	_, key, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	signer, err := ssh.NewSignerFromKey(key)
+	if err != nil {
+		return nil, err
+	}
+	// Only the host can open a stream, so there is nobody to authenticate.
+	s := &server{config: &ssh.ServerConfig{Config: link.Config(), NoClientAuth: true}, children: newChildren()}
+	s.config.AddHostKey(signer)
+	s.evidence, err = json.Marshal(evidence)
+	return s, err
+}
+
+func acceptAll(listener net.Listener, handle func(net.Conn)) {
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			go handle(conn)
+		case errors.Is(err, net.ErrClosed):
+			return
+		default: // out of descriptors, until a connection ends
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+}
+
+// serve runs one link until it ends.
+func (s *server) serve(stream io.ReadWriteCloser) {
+	defer stream.Close()
+	conn, channels, requests, err := ssh.NewServerConn(link.Conn(stream), s.config)
+	if err != nil {
+		return
+	}
+	go func() {
+		for request := range requests {
+			_ = request.Reply(s.answer(conn, request))
+		}
+	}()
+	for offer := range channels {
+		go s.open(offer)
+	}
+}
+
+func (s *server) answer(conn ssh.Conn, request *ssh.Request) (ok bool, reply []byte) {
+	switch request.Type {
+	case link.RequestEvidence:
+		return true, s.evidence
+	case link.RequestSetup:
+		next := &gateway{conn: conn}
+		if json.Unmarshal(request.Payload, &next.setup) != nil {
+			return false, nil
+		}
+		s.gateway.Store(next)
+		return true, nil
+	}
+	return false, nil
+}
+
+func (s *server) open(offer ssh.NewChannel) {
+	switch offer.ChannelType() {
+	case "session":
+		if channel, requests, err := offer.Accept(); err == nil {
+			(&session{server: s, channel: channel}).serve(requests)
+		}
+	case link.ChannelNested:
+		if channel, requests, err := offer.Accept(); err == nil {
+			go ssh.DiscardRequests(requests)
+			s.serve(channel)
+		}
+	case "direct-tcpip":
+		dialInside(offer)
+	default:
+		_ = offer.Reject(ssh.UnknownChannelType, "unknown channel type")
+	}
+}
+
+// dialInside connects the host to an address in the sandbox (RFC 4254, section 7.2).
+func dialInside(offer ssh.NewChannel) {
+	var target struct {
+		Host       string
+		Port       uint32
+		OriginHost string
+		OriginPort uint32
+	}
+	err := ssh.Unmarshal(offer.ExtraData(), &target)
+	var conn net.Conn
+	if err == nil {
+		conn, err = net.DialTimeout("tcp", net.JoinHostPort(target.Host, strconv.Itoa(int(target.Port))), 10*time.Second) //nolint:noctx // it has its deadline
+	}
+	if err != nil {
+		_ = offer.Reject(ssh.ConnectionFailed, err.Error())
+		return
+	}
+	defer conn.Close()
+	if channel, requests, err := offer.Accept(); err == nil {
+		go func() {
+			ssh.DiscardRequests(requests) // until the host closes the channel
+			_ = conn.SetReadDeadline(time.Now())
+		}()
+		link.Join(channel, conn)
+	}
+}
+
+// forward carries a connection to one of the guest's ports over to the gateway.
+func (s *server) forward(port link.Port, conn net.Conn) {
+	defer conn.Close()
+	why := "berth: the gateway is not running\n"
+	if g := s.gateway.Load(); g != nil {
+		channel, requests, err := g.conn.OpenChannel(string(port), nil)
+		if err == nil {
+			go ssh.DiscardRequests(requests)
+			link.Join(conn, channel)
+			return
+		}
+		if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
+			why = "berth: " + refusal.Message + "\n"
+		}
+	}
+	// Both ports speak HTTP. Closing on an unread request would reset the
+	// connection before the answer is seen.
+	_ = conn.SetDeadline(time.Now().Add(time.Second))
+	_, _ = io.WriteString(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: "+strconv.Itoa(len(why))+"\r\n\r\n"+why)
+	_, _ = io.Copy(io.Discard, conn)
+}

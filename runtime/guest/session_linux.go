@@ -1,0 +1,152 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sys/unix"
+
+	"berth/runtime/link"
+)
+
+// A session runs one command (RFC 4254, section 6).
+type session struct {
+	server  *server
+	channel ssh.Channel
+
+	argv     []string
+	terminal *terminalRequest
+	streams  *streams
+	pid      int
+	ended    chan struct{}
+}
+
+type terminalRequest struct {
+	Type                         string
+	Columns, Rows, Width, Height uint32
+	Modes                        string
+}
+
+func (s *session) serve(requests <-chan *ssh.Request) {
+	for request := range requests {
+		start := request.Type == "shell" || request.Type == "exec"
+		ok := s.handle(request)
+		// The answer goes first: a quick command could close the channel before it.
+		_ = request.Reply(ok, nil)
+		if start && ok {
+			s.start()
+		}
+	}
+	s.hangUp()
+}
+
+func (s *session) handle(request *ssh.Request) bool {
+	started := s.ended != nil
+	switch request.Type {
+	case link.RequestArgv:
+		s.argv = strings.Split(string(request.Payload), "\x00")
+		return true
+	case "pty-req":
+		s.terminal = new(terminalRequest)
+		return ssh.Unmarshal(request.Payload, s.terminal) == nil
+	case "shell":
+		return !started
+	case "exec":
+		var line struct{ Text string }
+		err := ssh.Unmarshal(request.Payload, &line)
+		s.argv = []string{"/bin/sh", "-c", line.Text}
+		return err == nil && !started
+	case "window-change":
+		var size struct{ Columns, Rows, Width, Height uint32 }
+		return ssh.Unmarshal(request.Payload, &size) == nil && s.streams != nil && s.streams.resize(size.Columns, size.Rows) == nil
+	case "signal":
+		var signal struct{ Name string }
+		return ssh.Unmarshal(request.Payload, &signal) == nil && s.signal(unix.SignalNum("SIG"+signal.Name))
+	}
+	return false
+}
+
+func (s *session) start() {
+	s.ended = make(chan struct{})
+	status, err := s.spawn()
+	if err != nil {
+		fmt.Fprintf(s.channel.Stderr(), "berth: %v\n", err)
+		close(s.ended)
+		if errors.Is(err, fs.ErrNotExist) {
+			s.exit(127)
+		} else {
+			s.exit(126)
+		}
+		return
+	}
+	flush := s.streams.connect(s.channel)
+	go func() {
+		code := <-status
+		close(s.ended)
+		flush()
+		s.exit(code)
+	}()
+}
+
+func (s *session) spawn() (<-chan int, error) {
+	var setup link.Setup
+	if g := s.server.gateway.Load(); g != nil {
+		setup = g.setup
+	}
+	p, err := plan(setup, s.argv, s.terminal)
+	if err != nil {
+		return nil, err
+	}
+	streams, err := openStreams(s.terminal)
+	if err != nil {
+		return nil, err
+	}
+	defer streams.closeTheirs()
+	// A session of its own makes the command a process group that can be signalled whole.
+	pid, status, err := s.server.children.start(p.path, p.argv, &syscall.ProcAttr{
+		Dir: p.dir, Env: p.env, Files: streams.descriptors(),
+		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: s.terminal != nil},
+	})
+	if err != nil {
+		streams.closeOurs()
+		return nil, fmt.Errorf("%s: %w", p.argv[0], err)
+	}
+	s.pid, s.streams = pid, streams
+	return status, nil
+}
+
+func (s *session) exit(code int) {
+	_ = s.channel.CloseWrite()
+	_, _ = s.channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(code)}))
+	s.channel.Close()
+}
+
+// signal reaches the command's group, if the command still runs.
+func (s *session) signal(signal syscall.Signal) bool {
+	select {
+	case <-s.ended:
+		return false
+	default:
+		return s.pid != 0 && signal != 0 && syscall.Kill(-s.pid, signal) == nil
+	}
+}
+
+// hangUp ends a command whose caller has gone. What a finished command left in
+// the background stays.
+func (s *session) hangUp() {
+	const grace = 2 * time.Second
+	s.channel.Close()
+	if !s.signal(syscall.SIGHUP) {
+		return
+	}
+	select {
+	case <-s.ended:
+	case <-time.After(grace):
+		s.signal(syscall.SIGKILL)
+	}
+}

@@ -1,0 +1,94 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A Command is a program to run in the sandbox. No shell reads its words.
+type Command struct {
+	Argv           []string // empty for the user's shell
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Terminal       *Terminal
+	Signals        <-chan ssh.Signal
+}
+
+// A Terminal gives a command a pseudo-terminal.
+type Terminal struct {
+	Type    string
+	Size    Size
+	Resizes <-chan Size
+}
+
+// A Size is that of a terminal, in characters.
+type Size struct{ Columns, Rows int }
+
+// maxArgv keeps a command's words within one SSH packet.
+const maxArgv = 200 << 10
+
+// Run runs a command and returns its status: 128 plus the number for a signal,
+// 127 if there is no such program. If ctx ends first, the guest ends the command.
+func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
+	argv := strings.Join(cmd.Argv, "\x00")
+	if len(argv) > maxArgv {
+		return 0, fmt.Errorf("the command line is longer than the limit of %d KiB", maxArgv>>10)
+	}
+	var session *ssh.Session
+	err := bounded(ctx, c, func() (err error) {
+		if session, err = c.ssh.NewSession(); err != nil {
+			return err
+		}
+		session.Stdin, session.Stdout, session.Stderr = cmd.Stdin, cmd.Stdout, cmd.Stderr
+		if t := cmd.Terminal; t != nil {
+			err = session.RequestPty(t.Type, t.Size.Rows, t.Size.Columns, nil)
+		}
+		if err == nil && len(cmd.Argv) > 0 {
+			_, err = session.SendRequest(RequestArgv, false, []byte(argv))
+		}
+		return errors.Join(err, session.Shell())
+	})
+	if session != nil {
+		defer session.Close()
+	}
+	if err != nil {
+		return 0, fmt.Errorf("start a command in the sandbox: %w", err)
+	}
+	return supervise(ctx, session, cmd)
+}
+
+func supervise(ctx context.Context, session *ssh.Session, cmd Command) (int, error) {
+	var resizes <-chan Size
+	if cmd.Terminal != nil {
+		resizes = cmd.Terminal.Resizes
+	}
+	done := make(chan error, 1)
+	go func() { done <- session.Wait() }()
+	for {
+		select {
+		case size := <-resizes:
+			_ = session.WindowChange(size.Rows, size.Columns)
+		case signal := <-cmd.Signals:
+			_ = session.Signal(signal)
+		case <-ctx.Done():
+			return 0, context.Cause(ctx)
+		case err := <-done:
+			if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
+				return exit.ExitStatus() & 0xff, nil
+			}
+			if _, ok := errors.AsType[*ssh.ExitMissingError](err); ok {
+				return 0, errors.New("the link to the sandbox was lost while the command ran")
+			}
+			// A command may end without reading its input.
+			if errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return 0, err
+		}
+	}
+}

@@ -1,0 +1,52 @@
+// Package link is SSH between the host and a guest, on whatever byte stream a
+// driver gives. A new host talks to an old guest, so the protocol only grows.
+package link
+
+import (
+	"golang.org/x/crypto/ssh"
+)
+
+// Global requests from the host. Their payloads are JSON.
+const (
+	// RequestEvidence is answered with the runtime.Evidence taken at the guest's start.
+	RequestEvidence = "evidence@berth"
+	// RequestSetup carries a Setup, and makes its link the one that serves the guest's ports.
+	RequestSetup = "setup@berth"
+)
+
+// RequestArgv, on a session, carries the words that the "shell" request then runs.
+const RequestArgv = "argv@berth"
+
+// ChannelNested is opened by the host, and carries a whole link of its own.
+const ChannelNested = "link@berth"
+
+// A Port is one of the guest's loopback ports. The guest opens a channel of that
+// type for each connection to it.
+type Port string
+
+// The guest's ports.
+const (
+	Inference Port = "inference@berth"
+	Proxy     Port = "proxy@berth"
+)
+
+// The addresses of the guest's ports, inside the sandbox.
+const (
+	InferenceAddr = "127.0.0.1:4717"
+	ProxyAddr     = "127.0.0.1:4718"
+)
+
+// A Setup is how the guest starts commands from now on.
+type Setup struct {
+	Env     []string `json:"env"`
+	Workdir string   `json:"workdir"`
+}
+
+// Config is the transport for both ends. The stream is private already, so the
+// choice is the quickest that stock SSH clients have too.
+func Config() ssh.Config {
+	return ssh.Config{
+		KeyExchanges: []string{ssh.KeyExchangeCurve25519},
+		Ciphers:      []string{ssh.CipherAES128GCM, ssh.CipherChaCha20Poly1305},
+	}
+}

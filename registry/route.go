@@ -43,8 +43,18 @@ type KeySource struct {
 type Probe struct {
 	Of    string `json:"of"` // digest of the route and network that it proved
 	APIs  []API  `json:"apis"`
-	Tools bool   `json:"tools"`
+	Tools Tools  `json:"tools"`
 }
+
+// Tools says what a model did when it was offered a tool.
+type Tools string
+
+// What a model does with tools.
+const (
+	ToolsWork    Tools = "work"
+	ToolsIgnored Tools = "ignored" // it took the offer, and answered in text
+	ToolsRefused Tools = "refused" // a request with tools is an error
+)
 
 // An Authority is what entitles a route to a model server on this machine. Only
 // the inference step issues one, and all else carries it over unchanged.

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -18,6 +19,12 @@ type Settings struct {
 	Workdir      string             `json:"workdir,omitempty"`
 	ProbeTimeout Duration           `json:"probe_timeout,omitempty"`
 	TurnTimeout  Duration           `json:"turn_timeout,omitempty"`
+}
+
+// Digest tells one set of settings from another.
+func (s Settings) Digest() string {
+	data, _ := json.Marshal(s) // plain data always encodes
+	return fingerprint.Sum(data)
 }
 
 // Secrets lists the secrets that the settings name.

@@ -20,9 +20,6 @@ import (
 	"berth/runtime"
 )
 
-// DefaultImage is used when neither an image nor a Dockerfile is named.
-const DefaultImage = "alpine:3.22"
-
 // Labels on containers, volumes and images.
 const (
 	labelHome = "berth.home"

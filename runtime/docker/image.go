@@ -20,18 +20,6 @@ import (
 // transferPatience bounds a pull or a build, which show their own progress.
 const transferPatience = 6 * time.Hour
 
-// CheckImage returns an image reference in its shortest spelling, tag included.
-func CheckImage(text string) (string, error) {
-	named, err := reference.ParseNormalizedNamed(text)
-	if _, idErr := reference.ParseAnyReference(text); idErr == nil && (err != nil || strings.HasPrefix(text, "sha256:")) {
-		return text, nil // an image's id
-	}
-	if err != nil {
-		return "", err
-	}
-	return reference.FamiliarString(reference.TagNameOnly(named)), nil
-}
-
 func (d *driver) Prepare(ctx context.Context, ref runtime.Ref, want runtime.ImageRequest, report func(runtime.Progress)) (digest string, err error) {
 	t, err := d.describe(ctx)
 	if err != nil {
@@ -55,6 +43,10 @@ func (d *driver) obtain(ctx context.Context, want runtime.ImageRequest, report f
 		if found, err := d.api.ImageInspect(ctx, name); !errdefs.IsNotFound(err) {
 			return found.ID, err
 		}
+	}
+	if want.Inputs.Image == "" && want.Tree == nil {
+		return "", runtime.BuildFailed.Because(errors.New("the image is gone, and its Dockerfile has not been read")).
+			WithFix("make sure that " + want.Source.Dockerfile + " exists")
 	}
 	if want.Inputs.Image == "" {
 		return d.build(ctx, want, report)

@@ -1,0 +1,30 @@
+GO      ?= go
+PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+
+BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
+# A sandbox is Linux, so on another system the guest is a second file.
+GUEST = $(if $(filter linux,$(shell $(GO) env GOOS)),,bin/berth-linux-$(shell $(GO) env GOARCH))
+
+.PHONY: build run test lint install bubblewrap
+
+build: ## a static bin/berth
+	$(BUILD) -o bin/berth ./cmd/berth
+	$(if $(GUEST),GOOS=linux $(BUILD) -o $(GUEST) ./cmd/berth)
+
+run: build bubblewrap ## onboard a sandbox called demo, and show it at work
+	@sh cmd/berth/scripts/demo.sh bin/berth
+
+test: bubblewrap ## all tests; says which real parts it had to skip
+	@GO=$(GO) sh testdata/run.sh
+
+lint:
+	$(GO) vet -tags crashtest ./... ./testdata/...
+	golangci-lint run ./... ./testdata/...
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/berth $(GUEST) '$(DESTDIR)$(PREFIX)/bin'
+
+bubblewrap:
+	@sh cmd/berth/scripts/bubblewrap.sh

@@ -1,0 +1,206 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"berth/journal/home"
+	"berth/onboard"
+	"berth/registry"
+	"berth/runtime"
+	"berth/runtime/bwrap"
+	"berth/runtime/docker"
+	"berth/tui"
+)
+
+// app is what the commands share: the streams, and the flags that several have.
+type app struct {
+	stdin, stdout, stderr *os.File
+
+	json bool
+	name string
+	all  bool
+	wait duration
+}
+
+func newApp() *app { return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr} }
+
+// wire hands the drivers to the rest of Berth.
+func wire(h home.Home) (onboard.Berth, error) {
+	self, err := os.Executable()
+	return onboard.Berth{
+		Home: h, Self: self, Version: version(), Getenv: os.Getenv,
+		FindEngine: func() (runtime.Engine, error) { return docker.FindEngine(os.Getenv) },
+		Driver: func(at registry.Place) (runtime.Driver, error) {
+			switch at.Runtime {
+			case onboard.Bwrap:
+				return bwrap.New(h, self), nil
+			case onboard.Docker:
+				return docker.New(runtime.Engine(at.Engine), at.Home, self, os.Getenv), nil
+			}
+			return nil, runtime.Unsupported.Because(fmt.Errorf("this build has no runtime %q", at.Runtime))
+		},
+	}, err
+}
+
+func locate() (onboard.Berth, error) {
+	h, err := home.Locate(os.Getenv)
+	if err != nil {
+		return onboard.Berth{}, err
+	}
+	return wire(h)
+}
+
+// action adapts a command's work to cobra, with a context that a signal ends.
+func (a *app) action(work func(ctx context.Context, b onboard.Berth, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		b, err := locate()
+		if err != nil {
+			return err
+		}
+		ctx, stop := interruptible(cmd.Context())
+		defer stop()
+		return work(ctx, b, args)
+	}
+}
+
+// interruptible ends a context at the first signal. A second one kills the process, which is safe.
+func interruptible(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if s != syscall.SIGHUP || !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	go func() {
+		select {
+		case s := <-signals:
+			cancel(onboard.Interrupted{Signal: s.(syscall.Signal)})
+		case <-ctx.Done():
+		}
+		signal.Stop(signals)
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func (a *app) jsonFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print one JSON object, on failure too")
+}
+
+func (a *app) waitFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(&a.wait, "wait", "wait this long for another run on the name to end")
+}
+
+// nameFlag lets the name be given as --name, and completes it in either place.
+func (a *app) nameFlag(cmd *cobra.Command) {
+	names := func(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		if b, err := locate(); err == nil && len(args) == 0 {
+			names, _ = b.Names()
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	cmd.Flags().StringVar(&a.name, "name", "", "the sandbox's `NAME`, in place of the argument")
+	cmd.ValidArgsFunction = names
+	_ = cmd.RegisterFlagCompletionFunc("name", names)
+}
+
+// takeName returns the name, which may be empty, and the arguments after it.
+func (a *app) takeName(args []string) (string, []string) {
+	if a.name != "" || len(args) == 0 {
+		return a.name, args
+	}
+	return args[0], args[1:]
+}
+
+// onlyName is for commands that take a name and nothing else.
+func (a *app) onlyName(args []string, optional bool) (string, error) {
+	name, rest := a.takeName(args)
+	switch {
+	case len(rest) == 1 && rest[0] == name && a.name != "":
+	case len(rest) > 0:
+		return "", fmt.Errorf("expected one name, and got %d", len(rest)+1)
+	case name == "" && !optional:
+		return "", errors.New("name a sandbox; `berth list` shows them")
+	}
+	return name, nil
+}
+
+// nameOrAll returns the one name, or with --all those that all gives.
+func (a *app) nameOrAll(args []string, all func() ([]string, error)) ([]string, error) {
+	name, err := a.onlyName(args, a.all)
+	switch {
+	case err != nil || !a.all:
+		return []string{name}, err
+	case name != "":
+		return nil, errors.New("give a name or --all, not both")
+	}
+	names, err := all()
+	if err != nil {
+		return nil, onboard.Explain(err, "", "list")
+	}
+	return names, nil
+}
+
+type duration time.Duration
+
+func (d *duration) Type() string { return "D" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Set(text string) error {
+	parsed, err := onboard.ParseDuration(text)
+	*d = duration(parsed)
+	return err
+}
+
+func (a *app) printJSON(value any) { writeJSON(a.stdout, value, "  ") }
+
+func writeJSON(w io.Writer, value any, indent string) {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", indent)
+	_ = enc.Encode(value)
+}
+
+type sandboxList struct {
+	Sandboxes []onboard.Result `json:"sandboxes"`
+}
+
+// conclude prints the results of a command that changes things, and exits as the first failure says.
+func (a *app) conclude(results []onboard.Result, show func(onboard.Result)) error {
+	var status error
+	for _, result := range results {
+		switch failure := result.Error; {
+		case failure != nil:
+			if tui.Failure(a.stderr, failure); status == nil {
+				status = exitStatus(failure.Exit)
+			}
+		case !a.json:
+			show(result)
+		}
+	}
+	if a.json && a.all {
+		a.printJSON(sandboxList{append([]onboard.Result{}, results...)})
+	} else if a.json {
+		a.printJSON(results[0])
+	}
+	return status
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"berth/runtime/link"
+)
+
+func (a *app) connect() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "connect NAME", Short: "Open a shell in the sandbox",
+		Annotations: map[string]string{passesStatus: ""},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := a.onlyName(args, false)
+			if err != nil {
+				return err
+			}
+			return a.runInside(cmd.Context(), name, nil, isTerminal(a.stdin))
+		},
+	}
+	a.nameFlag(cmd)
+	return cmd
+}
+
+// takeTerminal puts our terminal in raw mode, so that the one inside does all the work.
+func (a *app) takeTerminal(ctx context.Context) (terminal *link.Terminal, restore func(), err error) {
+	fd := int(a.stdin.Fd())
+	size := func() link.Size {
+		columns, rows, err := term.GetSize(fd)
+		if err != nil || columns == 0 {
+			return link.Size{Columns: 80, Rows: 24}
+		}
+		return link.Size{Columns: columns, Rows: rows}
+	}
+	changes, resizes := make(chan os.Signal, 1), make(chan link.Size)
+	signal.Notify(changes, syscall.SIGWINCH)
+	go func() {
+		for range changes {
+			select {
+			case resizes <- size():
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	before, err := term.MakeRaw(fd)
+	return &link.Terminal{Type: os.Getenv("TERM"), Size: size(), Resizes: resizes}, func() { _ = term.Restore(fd, before) }, err
+}

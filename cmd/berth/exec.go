@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/crypto/ssh"
+
+	"berth/onboard"
+	"berth/runtime/link"
+)
+
+func (a *app) exec() *cobra.Command {
+	var noTerminal bool
+	cmd := &cobra.Command{
+		Use:   "exec NAME -- CMD...",
+		Short: "Run a command in the sandbox",
+		Long: "Run a command in the sandbox, and exit as it does; 125 is Berth's own failure.\n" +
+			"It gets a terminal if stdin, stdout and stderr are one.",
+		Example:     "  berth exec demo -- ls -l\n  tar -c src | berth exec demo -- tar -x",
+		Annotations: map[string]string{passesStatus: ""},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, argv := a.takeName(args)
+			if name == "" || len(argv) == 0 || a.name == "" && cmd.ArgsLenAtDash() == 0 {
+				return errors.New("give a sandbox's name and a command, as in `berth exec demo -- ls -l`")
+			}
+			return a.runInside(cmd.Context(), name, argv, !noTerminal && isTerminal(a.stdin) && isTerminal(a.stdout) && isTerminal(a.stderr))
+		},
+	}
+	cmd.Flags().BoolVarP(&noTerminal, "no-tty", "T", false, "give the command no terminal")
+	a.nameFlag(cmd)
+	return cmd
+}
+
+// runInside joins our streams and signals to a command in the sandbox. An empty argv is a shell.
+func (a *app) runInside(ctx context.Context, name string, argv []string, withTerminal bool) error {
+	again := append([]string{"exec", name, "--"}, argv...)
+	if len(argv) == 0 {
+		again = []string{"connect", name}
+	}
+	b, err := locate()
+	if err != nil {
+		return err
+	}
+	guest, _, err := b.Link(ctx, name)
+	if err != nil {
+		return onboard.Explain(err, name, again...)
+	}
+	defer guest.Close()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	command := link.Command{Argv: argv, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Signals: relaySignals(ctx, cancel, withTerminal)}
+	restore := func() {}
+	if withTerminal {
+		if command.Terminal, restore, err = a.takeTerminal(ctx); err != nil {
+			return onboard.Explain(err, name, again...)
+		}
+	}
+	status, err := guest.Run(ctx, command)
+	restore()
+	if interrupted, ok := errors.AsType[onboard.Interrupted](err); ok {
+		return exitStatus(128 + interrupted.Signal)
+	}
+	if err != nil {
+		return onboard.Explain(err, name, again...)
+	}
+	return exitStatus(status)
+}
+
+// relaySignals passes the first signal on, and gives up at the next. With a
+// terminal, keys go as bytes, so any signal is meant for us.
+func relaySignals(ctx context.Context, cancel context.CancelCauseFunc, withTerminal bool) <-chan ssh.Signal {
+	names := map[os.Signal]ssh.Signal{syscall.SIGINT: ssh.SIGINT, syscall.SIGTERM: ssh.SIGTERM, syscall.SIGHUP: ssh.SIGHUP, syscall.SIGQUIT: ssh.SIGQUIT}
+	caught, relayed := make(chan os.Signal, 2), make(chan ssh.Signal, 1)
+	for s := range names {
+		if s != syscall.SIGHUP || !signal.Ignored(s) {
+			signal.Notify(caught, s)
+		}
+	}
+	go func() {
+		for passed := withTerminal; ; passed = true {
+			select {
+			case s := <-caught:
+				if passed {
+					cancel(onboard.Interrupted{Signal: s.(syscall.Signal)})
+					return
+				}
+				relayed <- names[s]
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return relayed
+}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"berth/journal/home"
+	"berth/onboard/gateway"
+	"berth/runtime"
+)
+
+func (a *app) gateway() *cobra.Command {
+	return &cobra.Command{
+		Use: "gateway HOME NAME ID", Short: "Be a sandbox's gateway", Hidden: true, Args: cobra.ExactArgs(3),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			b, err := wire(home.At(args[0]))
+			if err == nil {
+				err = gateway.Main(ctx, b.Home, runtime.Ref{Name: args[1], ID: args[2]}, b.Driver)
+			}
+			return a.lastWords(err)
+		},
+	}
+}
+
+// lastWords ends a hidden command. Its caller is Berth, which adds the remedy.
+func (a *app) lastWords(err error) error {
+	if err == nil {
+		return nil
+	}
+	fmt.Fprintln(a.stderr, err)
+	return exitStatus(1)
+}

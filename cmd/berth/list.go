@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/tui"
+)
+
+func (a *app) list() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "list", Aliases: []string{"ls"}, Short: "List the sandboxes", Args: cobra.NoArgs,
+		RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
+			results, err := b.List(ctx)
+			switch {
+			case err != nil:
+				return onboard.Explain(err, "", "list")
+			case a.json:
+				a.printJSON(sandboxList{results})
+			default:
+				tui.List(a.stdout, results)
+			}
+			return nil
+		}),
+	}
+	a.jsonFlag(cmd)
+	return cmd
+}

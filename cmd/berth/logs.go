@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/tui"
+)
+
+func (a *app) logs() *cobra.Command {
+	var follow bool
+	cmd := &cobra.Command{
+		Use: "logs NAME", Short: "Show the gateway's log: a line for each request, and no content",
+		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
+			name, err := a.onlyName(args, false)
+			if err != nil {
+				return err
+			}
+			if a.json && follow {
+				return errors.New("--json prints one object, so it cannot follow")
+			}
+			var whole strings.Builder
+			out := tui.CleanLines(a.stdout)
+			if a.json {
+				out = &whole
+			}
+			if err := b.Logs(ctx, name, out, follow); ctx.Err() != nil {
+				return exitStatus(onboard.Explain(context.Cause(ctx), name, "logs").Exit)
+			} else if err != nil {
+				return a.report(onboard.Explain(err, name, "logs"))
+			}
+			if a.json {
+				a.printJSON(struct {
+					Lines []string `json:"lines"`
+				}{strings.FieldsFunc(whole.String(), func(r rune) bool { return r == '\n' })})
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing new lines")
+	a.jsonFlag(cmd)
+	a.nameFlag(cmd)
+	return cmd
+}
+
+// report prints a failure of a command that exits 0 whatever it finds: finding nothing is no failure.
+func (a *app) report(failure *onboard.Failure) error {
+	if failure.Code != "no_such_sandbox" {
+		return failure
+	}
+	if tui.Failure(a.stderr, failure); a.json {
+		a.printJSON(onboard.Result{Status: onboard.StatusMissing, Error: failure})
+	}
+	return nil
+}

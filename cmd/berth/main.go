@@ -1,0 +1,100 @@
+// Berth gives an AI agent a sandbox and a model, and can be killed at any instant and resumed.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/runtime/guest"
+	"berth/tui"
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	// The guest comes before all else: it must be quick, and it owns its signals.
+	if len(args) > 0 && args[0] == "guest" {
+		if err := guest.Main(args[1:]); err != nil {
+			fmt.Fprintln(os.Stderr, "berth guest:", err)
+			return 1
+		}
+		return 0
+	}
+	a := newApp()
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	failure, ok := errors.AsType[*onboard.Failure](err)
+	if !ok { // cobra's own, from before any command ran
+		failure = onboard.Explain(onboard.UsageError{Err: err}, "", commandPath(cmd)...)
+	}
+	// The flag may not have been parsed, if a bad one came before it.
+	if end := slices.Index(append(args, "--"), "--"); a.json || slices.Contains(args[:end], "--json") {
+		a.printJSON(onboard.Result{Status: onboard.StatusFailed, Error: failure})
+	}
+	tui.Failure(a.stderr, failure)
+	if _, passes := cmd.Annotations[passesStatus]; passes {
+		return ownFailure
+	}
+	return failure.Exit
+}
+
+// An exitStatus ends a command that has said all that it had to.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// A command with the annotation passesStatus exits as the program that it runs
+// does, and so has one status for all failures of its own.
+const (
+	passesStatus = "passes-status"
+	ownFailure   = 125
+)
+
+func commandPath(cmd *cobra.Command) []string {
+	if !cmd.HasParent() {
+		return []string{}
+	}
+	return append(commandPath(cmd.Parent()), cmd.Name())
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "berth",
+		Short: "Give an AI agent a sandbox and a model",
+		Long: "Berth gives an AI agent a sandbox and a model, and keeps every key out of the sandbox.\n" +
+			"It can be killed at any instant: `berth onboard --resume` finishes the job.",
+		Example:       "  berth onboard demo --provider echo\n  berth ask demo \"Hello\"\n  berth connect demo",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("berth {{.Version}}\n")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Set up:", []*cobra.Command{a.onboard(), a.start(), a.stop(), a.destroy()}},
+		{"Use:", []*cobra.Command{a.ask(), a.exec(), a.connect()}},
+		{"Look:", []*cobra.Command{a.list(), a.status(), a.logs()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(a.version(), a.gateway(), a.basicAgent(), a.apparmorProfile())
+	return root
+}

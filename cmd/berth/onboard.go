@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/tui"
+)
+
+func (a *app) onboard() *cobra.Command {
+	request := onboard.Request{Options: onboard.Options{}}
+	var events bool
+	cmd := &cobra.Command{
+		Use:   "onboard [NAME]",
+		Short: "Bring a sandbox to ready: new, interrupted, broken or with changed settings",
+		Long: "Bring a sandbox to ready: new, interrupted, broken or with changed settings.\n\n" +
+			"A flag overrides what is recorded, and `none` puts a setting back to its default.\n" +
+			"A repeatable flag replaces its recorded list.",
+		Example: "  berth onboard demo --provider echo\n" +
+			"  berth onboard work --provider ollama --model qwen3 --memory 2g\n" +
+			"  berth onboard --resume",
+		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) (err error) {
+			if request.Name, err = a.onlyName(args, true); err != nil {
+				return err
+			}
+			request.Wait = time.Duration(a.wait)
+			result := b.Onboard(ctx, request, a.sink(events))
+			return a.conclude([]onboard.Result{result}, func(r onboard.Result) {
+				if !events {
+					tui.Ready(a.stdout, r)
+				}
+			})
+		}),
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&request.Resume, "resume", false, "go on from the journal; needs no name if only one can be meant")
+	flags.BoolVar(&request.Fresh, "fresh", false, "drop the unfinished session, and start from what is published")
+	flags.VarPF(recreateValue{&request.Recreate}, "recreate-sandbox", "", "replace the sandbox and keep its files; with =if-changed, only on drift").
+		NoOptDefVal = string(onboard.RecreateAlways)
+	flags.BoolVar(&request.DryRun, "dry-run", false, "show the decisions and change nothing")
+	flags.Bool("non-interactive", false, "never prompt")
+	flags.BoolVar(&events, "events", false, "print a JSON line for each event (to stderr, with --json)")
+	a.jsonFlag(cmd)
+	a.waitFlag(cmd)
+	a.nameFlag(cmd)
+	for _, flag := range onboard.Flags() {
+		usage := flag.Usage
+		if flag.Repeatable {
+			usage += " (repeatable)"
+		}
+		flags.Var(optionValue{request.Options, flag}, flag.Name, usage)
+		if flag.Choices != nil {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(flag.Choices, cobra.ShellCompDirectiveNoFileComp))
+		}
+	}
+	return cmd
+}
+
+// sink keeps stdout to one object when --json is given.
+func (a *app) sink(events bool) onboard.Sink {
+	switch {
+	case events && a.json:
+		return func(e onboard.Event) { writeJSON(a.stderr, e, "") }
+	case events:
+		return func(e onboard.Event) { writeJSON(a.stdout, e, "") }
+	}
+	return tui.Plain(a.stderr)
+}
+
+// optionValue only gathers. The plan judges, so that a bad value gets a remedy.
+type optionValue struct {
+	options onboard.Options
+	flag    onboard.Flag
+}
+
+func (v optionValue) Type() string   { return v.flag.Value }
+func (v optionValue) String() string { return strings.Join(v.options[v.flag.Name], " ") }
+
+func (v optionValue) Set(text string) error {
+	v.options[v.flag.Name] = append(v.options[v.flag.Name], text)
+	return nil
+}
+
+type recreateValue struct{ mode *onboard.RecreateMode }
+
+func (recreateValue) Type() string     { return "" }
+func (v recreateValue) String() string { return string(*v.mode) }
+
+func (v recreateValue) Set(text string) error {
+	switch mode := onboard.RecreateMode(text); mode {
+	case onboard.RecreateAlways, onboard.RecreateIfChanged:
+		*v.mode = mode
+	case "true":
+		*v.mode = onboard.RecreateAlways
+	case "false":
+		*v.mode = onboard.RecreateNever
+	default:
+		return errors.New("it takes no value, or =if-changed")
+	}
+	return nil
+}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/registry"
+	"berth/tui"
+)
+
+func (a *app) status() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "status NAME", Short: "Show how a sandbox is",
+		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
+			name, err := a.onlyName(args, false)
+			if err != nil {
+				return err
+			}
+			if err := registry.CheckName(name); err != nil {
+				return onboard.Explain(err, name, "status")
+			}
+			if result := b.Status(ctx, name); a.json {
+				a.printJSON(result)
+			} else {
+				tui.Status(a.stdout, result)
+			}
+			return nil
+		}),
+	}
+	a.jsonFlag(cmd)
+	a.nameFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,17 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+)
+
+func (a *app) stop() *cobra.Command {
+	return a.lifecycle("stop NAME", "Stop a sandbox, and keep its files", onboard.Berth.Names, "%s is stopped.\n",
+		func(ctx context.Context, b onboard.Berth, name string) onboard.Result {
+			return b.Stop(ctx, name, time.Duration(a.wait))
+		})
+}

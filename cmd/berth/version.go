@@ -1,0 +1,33 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+)
+
+// release is set by the linker.
+var release string
+
+func version() string { return cmp.Or(release, "development") }
+
+func (a *app) version() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "version", Short: "Print Berth's version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			if !a.json {
+				fmt.Fprintln(a.stdout, "berth", version(), platform)
+				return
+			}
+			a.printJSON(struct {
+				Version  string `json:"version"`
+				Platform string `json:"platform"`
+			}{version(), platform})
+		},
+	}
+	a.jsonFlag(cmd)
+	return cmd
+}

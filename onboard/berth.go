@@ -1,0 +1,42 @@
+// Package onboard brings a sandbox to ready, from any state that it may be in:
+// the state machine, the plan, the steps and the doctor's checks.
+package onboard
+
+import (
+	"berth/journal/home"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// The runtimes.
+const (
+	Bwrap  = "bwrap"
+	Docker = "docker"
+)
+
+// A Berth is one state folder, and what it is given of the world.
+type Berth struct {
+	Home    home.Home
+	Self    string // the path of Berth's own program
+	Version string
+	// Getenv is called only for what a request or a plan names.
+	Getenv func(string) string
+	Driver func(registry.Place) (runtime.Driver, error)
+	// FindEngine returns the engine that the environment points at.
+	FindEngine func() (runtime.Engine, error)
+}
+
+func (b Berth) rows() registry.Registry { return registry.Open(b.Home) }
+func (b Berth) sessions() session.Store { return session.Open(b.Home) }
+
+// place returns where a new sandbox on a runtime would be.
+func (b Berth) place(name string) (registry.Place, error) {
+	at := registry.Place{Runtime: name, Home: b.Home.ID()}
+	if name != Docker {
+		return at, nil
+	}
+	engine, err := b.FindEngine()
+	at.Engine = registry.Engine(engine)
+	return at, err
+}

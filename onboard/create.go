@@ -1,0 +1,229 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"berth/fingerprint"
+	"berth/journal/home"
+	"berth/onboard/agent"
+	"berth/onboard/gateway"
+	"berth/onboard/inference"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// replace is the one transaction behind create, adopt and recreate. It takes its
+// own reservation, so it does not matter whether the inference step ran.
+func (r *run) replace(ctx context.Context, f sandboxFacts) error {
+	intent := r.row.Reservation.Create
+	if intent.ID == "" || len(intent.Receipt.Diff(r.plan.Inputs)) > 0 {
+		if err := r.discardIntent(ctx); err != nil {
+			return err
+		}
+		intent = registry.Create{ID: home.NewID(), Receipt: fingerprint.NewReceipt(r.plan.Inputs), NewFiles: intent.NewFiles || f.files == runtime.NoFiles}
+	}
+	if err := r.reserve(ctx, intent); err != nil {
+		return err
+	}
+	admission, err := r.rows().Admit(r.row.Name, r.latest.Owner(), r.plan.Settings.Route)
+	if err != nil {
+		return err
+	}
+	results, err := r.create(ctx, admission, f)
+	if err != nil {
+		return err
+	}
+	return r.commit(ctx, admission.Publish(results))
+}
+
+// create makes the admitted sandbox. All that can fail without it comes before the old one stops.
+func (r *run) create(ctx context.Context, admission registry.Admission, f sandboxFacts) (registry.Results, error) {
+	reserved := admission.Row().Reservation
+	inputs := reserved.Create.Receipt.Inputs
+	spec := specOf(r.ref(reserved.Create.ID), inputs, reserved.Settings, true)
+	results := registry.Results{BerthVersion: r.Version}
+
+	var err error
+	if made, ok := f.instance(spec.ID); ok {
+		spec.Image = made.Image
+	} else if spec.Image, err = r.prepareImage(ctx, spec.Ref, inputs); err != nil {
+		return results, err
+	}
+	if old, exists := f.instance(r.row.Sandbox.ID); exists {
+		if err := r.checkRoute(ctx); err != nil {
+			return results, err
+		}
+		if err := r.halt(ctx, r.driver, old.Ref); err != nil {
+			return results, err
+		}
+	}
+	evidence, err := r.launch(ctx, spec)
+	if errors.Is(err, runtime.NoGPU) && inputs.GPU == fingerprint.GPUAuto {
+		results.GPU, spec.GPUs = registry.GPUProof{Proof: registry.ProofFailed, Detail: err.Error()}, nil
+		r.warn("going on without a GPU: " + err.Error())
+		if err = r.discard(ctx, r.driver, spec.Ref); err == nil {
+			evidence, err = r.launch(ctx, spec)
+		}
+	}
+	if err != nil {
+		return results, err
+	}
+	results.ImageDigest, results.Evidence, results.CreatedAt = spec.Image, registry.Evidence(evidence), time.Now().UTC().Truncate(time.Second)
+	return results, r.prove(ctx, spec, inputs, &results)
+}
+
+func (r *run) prepareImage(ctx context.Context, ref runtime.Ref, inputs fingerprint.Inputs) (string, error) {
+	a, err := agent.LookUp(inputs.Agent)
+	if err != nil {
+		return "", err
+	}
+	want := runtime.ImageRequest{Inputs: inputs, Source: r.plan.Settings.Source, Tree: r.tree, Needs: a.Needs}
+	if !r.plan.Recreates(r.row) { // nobody asked for a change, so a tag that has moved must bring none
+		want.Prefer = r.row.Sandbox.Results.ImageDigest
+	}
+	digest, err := r.driver.Prepare(ctx, ref, want, func(p runtime.Progress) {
+		r.emit(Event{Kind: Progress, Message: p.Message, Current: p.Current, Total: p.Total})
+	})
+	if err != nil {
+		return "", err
+	}
+	return digest, r.saveTree()
+}
+
+// checkRoute makes sure that a working sandbox is not given up for one that could not pass verify.
+func (r *run) checkRoute(ctx context.Context) error {
+	if r.probed {
+		return nil
+	}
+	client, err := r.model()
+	if err != nil {
+		return err
+	}
+	return r.ping(ctx, client)
+}
+
+// ping makes one small request, over the API that the agent will use.
+func (r *run) ping(ctx context.Context, client inference.Client) error {
+	a, err := agent.LookUp(r.plan.Inputs.Agent)
+	if err != nil {
+		return err
+	}
+	api, err := a.API(r.plan.Settings.Route.Probe)
+	if err != nil {
+		return err
+	}
+	return r.patiently(ctx, "the model's answer", func(ctx context.Context) error { return client.Ping(ctx, api) })
+}
+
+func (r *run) launch(ctx context.Context, spec runtime.Spec) (runtime.Evidence, error) {
+	if err := r.driver.Create(ctx, spec); err != nil {
+		return runtime.Evidence{}, err
+	}
+	return r.start(ctx, spec)
+}
+
+// halt stops a sandbox and its gateway.
+func (b Berth) halt(ctx context.Context, driver runtime.Driver, ref runtime.Ref) error {
+	// The sandbox first: if its engine does not answer, it keeps its gateway.
+	if err := driver.Stop(ctx, ref); err != nil {
+		return err
+	}
+	return gateway.At(b.Home, ref).Stop(ctx)
+}
+
+// discard removes a sandbox and its gateway. The name's files stay.
+func (b Berth) discard(ctx context.Context, driver runtime.Driver, ref runtime.Ref) error {
+	if err := gateway.At(b.Home, ref).Remove(ctx); err != nil {
+		return err
+	}
+	return driver.Remove(ctx, ref)
+}
+
+// discardIntent removes what there may be of the sandbox that the row reserves.
+func (r *run) discardIntent(ctx context.Context) error {
+	id := r.row.Reservation.Create.ID
+	if id == "" {
+		return nil
+	}
+	driver, err := r.Driver(r.row.Place)
+	if err != nil {
+		return err
+	}
+	return r.discard(ctx, driver, r.ref(id))
+}
+
+// abandon closes the row's reservation.
+func (r *run) abandon(ctx context.Context) error {
+	err := r.discardIntent(ctx)
+	// No workload has seen files that were never published, so they hold nothing.
+	if err == nil && !r.row.HasSandbox() && r.row.Reservation.Create.NewFiles {
+		var driver runtime.Driver
+		if driver, err = r.Driver(r.row.Place); err == nil {
+			err = driver.RemoveFiles(ctx, r.row.Name)
+		}
+	}
+	// Moving to another runtime is the way out from an engine that is gone.
+	if errors.Is(err, runtime.Unreachable) && r.row.Place != r.plan.Place {
+		r.warn(fmt.Sprint("what an earlier attempt made could not be removed: ", err))
+	} else if err != nil {
+		return err
+	}
+	if err := r.commit(ctx, r.row.Release(r.latest.Owner())); err != nil {
+		return err
+	}
+	r.listed, _ = r.driver.List(ctx, r.row.Name)
+	return nil
+}
+
+// rollBack brings back the published sandbox and its row.
+func (r *run) rollBack(ctx context.Context) error {
+	replacing := r.row.HasSandbox() && r.row.Reservation.Create.ID != ""
+	if err := r.discardIntent(ctx); err != nil {
+		return err
+	}
+	// The row comes last, so that a kill before it leaves the work to be found.
+	var startErr error
+	if replacing {
+		startErr = r.revive(ctx)
+	}
+	return errors.Join(startErr, r.abandon(ctx))
+}
+
+// revive starts the published sandbox, if it exists and is not running.
+func (r *run) revive(ctx context.Context) (err error) {
+	if r.listed, err = r.driver.List(ctx, r.row.Name); err != nil {
+		return err
+	}
+	f, err := r.observeSandbox(ctx)
+	if _, exists := f.instance(r.row.Sandbox.ID); err != nil || !exists || f.gateway.Settings != "" {
+		return err
+	}
+	return r.startPublished(ctx)
+}
+
+// recover undoes what a run that has failed had not yet published.
+func (r *run) recover(ctx context.Context, cause error) {
+	if r.row.State != registry.Pending || r.row.Owner.Session != string(r.latest.ID) || errors.Is(cause, runtime.Unreachable) {
+		return
+	}
+	// A write that failed may have landed all the same, and published the new sandbox.
+	if now, err := r.rows().Load(r.row.Name); err != nil || now.Revision != r.row.Revision {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	var err error
+	if _, interrupted := errors.AsType[Interrupted](cause); r.row.HasSandbox() {
+		err = r.rollBack(ctx)
+	} else if r.machine.state() == session.Sandbox && !interrupted {
+		// Left there, it would be adopted, and mending an input would count as drift.
+		err = r.discardIntent(ctx)
+	}
+	if err != nil {
+		r.warn(fmt.Sprint("the change could not be undone yet: ", err))
+	}
+}

@@ -1,0 +1,198 @@
+package onboard
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/onboard/inference"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// Exit statuses.
+const (
+	exitFailed   = 1
+	exitBadInput = 2
+	exitDrift    = 3
+	exitConflict = 4
+	exitPaused   = 5
+	exitDamaged  = 6
+	exitSignal   = 128 // plus the signal's number
+)
+
+// A Failure is an error as users and scripts see it.
+type Failure struct {
+	session.Failure
+	Exit int `json:"-"`
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+func (f *Failure) status() Status {
+	switch {
+	case f.Exit == exitPaused:
+		return StatusPaused
+	case f.Code == "files_missing" || f.Code == "no_such_sandbox":
+		return StatusMissing
+	case f.Exit == exitDamaged:
+		return StatusDamaged
+	case f.Exit > exitSignal:
+		return StatusUnfinished
+	}
+	return StatusFailed
+}
+
+// redact is the last line of defence: no error is meant to hold a secret.
+func (f *Failure) redact(secrets []home.Secret) {
+	for _, secret := range secrets {
+		const shortestReal = 12 // a dummy such as "none" or "test" is a word in many messages
+		if len(secret.Reveal()) >= shortestReal {
+			f.Message, f.Cause = secret.Redact(f.Message), secret.Redact(f.Cause)
+		}
+	}
+}
+
+// Interrupted is the cause to cancel a run's context with when a signal arrives.
+type Interrupted struct{ Signal syscall.Signal }
+
+func (i Interrupted) Error() string { return "stopped by a signal (" + i.Signal.String() + ")" }
+
+// A UsageError is a command line that makes no sense.
+type UsageError struct{ Err error }
+
+func (e UsageError) Error() string { return e.Err.Error() }
+
+// The ways in which a question goes unanswered.
+var (
+	ErrNeedsConsent = errors.New("this deletes files, and there is no terminal to ask on")
+	ErrDeclined     = errors.New("the answer was not yes, so nothing was changed")
+)
+
+var (
+	errNothingToResume = errors.New("there is nothing to resume")
+	errNoSuchSandbox   = errors.New("there is no such sandbox")
+	errRuntimeFixed    = errors.New("a published sandbox keeps its runtime")
+	errUnfinished      = errors.New("its onboarding or recreate is unfinished")
+	errDestroying      = errors.New("a destroy was begun and not finished")
+	errStopped         = errors.New("it is stopped")
+	errSandboxGone     = errors.New("the sandbox is gone, though its files are there")
+	errServerDown      = errors.New("its model server is not running")
+	errFilesMissing    = errors.New("its workspace or home folder is missing, and Berth will not start over on an empty one")
+	errRowLost         = errors.New("the row is gone, though a journal says that it was published")
+	errUnrecorded      = errors.New("a sandbox of that name is running, and no row or journal records it")
+)
+
+// A situation is what a remedy is made from.
+type situation struct {
+	name     string
+	request  Request
+	plan     session.Plan
+	recorded bool     // the journal has the plan, so --resume needs no flags
+	changing bool     // a published sandbox has a change under way, which can be dropped
+	command  []string // what failed, if it was not onboard
+}
+
+// Explain turns an error of a command into a Failure. command is what to repeat
+// once the cause is mended, without "berth"; onboarding's own is the default.
+func Explain(err error, name string, command ...string) *Failure {
+	if len(command) == 1 && name != "" {
+		command = append(command, name)
+	}
+	return explain(err, situation{name: name, recorded: true, command: command})
+}
+
+func explain(err error, s situation) *Failure {
+	if f, done := errors.AsType[*Failure](err); done {
+		return f
+	}
+	if s.request.startOnly {
+		s.command = []string{"start", s.name}
+	}
+	for _, row := range table() {
+		if !row.matches(err) {
+			continue
+		}
+		f := &Failure{Exit: row.exit, Failure: session.Failure{Code: row.code, Message: oneLine(err), Cause: causeOf(err), Remedy: row.remedy(s, err)}}
+		if registry.CheckName(s.name) == nil {
+			f.Message = s.name + ": " + f.Message
+		}
+		if interrupted, ok := errors.AsType[Interrupted](err); ok {
+			f.Exit += int(interrupted.Signal)
+		}
+		if s.changing && s.recorded && (f.Exit == exitFailed || f.Exit == exitPaused || f.Code == "unfinished") {
+			f.Remedy.Or = &session.Remedy{First: "to drop the change and keep the sandbox as it was", Command: berth("onboard", s.name, "--fresh")}
+		}
+		return f
+	}
+	panic("the table's last row matches every error")
+}
+
+func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
+
+// causeOf returns what the world said, without Berth's own reading of it.
+func causeOf(err error) string {
+	if e, ok := errors.AsType[*inference.Error](err); ok {
+		return e.Cause()
+	}
+	if e, ok := errors.AsType[*runtime.Error](err); ok {
+		return oneLine(e.Cause)
+	}
+	if e, ok := errors.AsType[*journal.WriteError](err); ok {
+		return oneLine(e.Err)
+	}
+	return oneLine(err)
+}
+
+func berth(words ...string) []string { return append([]string{"berth"}, words...) }
+
+// onboard is the request again, less some flags and with more words. What the
+// journal has recorded is not repeated.
+func (s situation) onboard(without []string, more ...string) []string {
+	words := berth("onboard", cmp.Or(s.name, "demo"))
+	if s.request.Fresh {
+		words = append(words, "--fresh")
+	}
+	if s.request.Recreate != RecreateNever && !strings.HasPrefix(strings.Join(more, " "), "--resume --recreate-sandbox") {
+		words = append(words, strings.TrimSuffix("--recreate-sandbox="+string(s.request.Recreate), "="+string(RecreateAlways)))
+	}
+	return append(append(words, more...), s.request.Options.words(without...)...)
+}
+
+// resume is the command that goes on from here, with more flags.
+func (s situation) resume(more ...string) []string {
+	if s.recorded {
+		return append(berth("onboard", s.name, "--resume"), more...)
+	}
+	var replaced []string
+	for _, word := range more {
+		replaced = append(replaced, strings.TrimPrefix(word, "--"))
+	}
+	return append(s.onboard(replaced, "--resume"), more...)
+}
+
+// again is the command that failed.
+func (s situation) again(more ...string) []string {
+	if s.command != nil {
+		return append(berth(s.command...), more...)
+	}
+	return s.resume(more...)
+}
+
+// Quote returns words as a shell would have to be given them.
+func Quote(words ...string) string {
+	plain := regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; !plain.MatchString(word) {
+			quoted[i] = fmt.Sprintf("'%s'", strings.ReplaceAll(word, "'", `'\''`))
+		}
+	}
+	return strings.Join(quoted, " ")
+}

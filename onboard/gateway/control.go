@@ -1,0 +1,76 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"berth/runtime"
+	"berth/runtime/link"
+)
+
+// An order is what a command asks of the gateway: one byte, answered by one line
+// of JSON. A new Berth talks to an old gateway, so neither may lose anything.
+type order byte
+
+const (
+	orderReport order = 'r'
+	orderReload order = 'l' // read the row, then report
+	orderLink   order = 'k' // report, then become a stream to the guest
+)
+
+// A Report is a gateway's account of itself.
+type Report struct {
+	PID      int              `json:"pid"`
+	Settings string           `json:"settings"` // the digest of those in force
+	Evidence runtime.Evidence `json:"evidence"`
+	Problem  string           `json:"problem,omitempty"`
+	Fault    runtime.Fault    `json:"fault,omitempty"`
+}
+
+func (g *gateway) serveCommands(ctx context.Context, listener net.Listener) {
+	for ctx.Err() == nil {
+		conn, err := listener.Accept()
+		if err != nil { // out of descriptors, until a command ends
+			time.Sleep(50 * time.Millisecond)
+			continue
+		}
+		go g.obey(ctx, conn)
+	}
+}
+
+func (g *gateway) obey(ctx context.Context, conn net.Conn) {
+	defer conn.Close()
+	var asked [1]byte
+	if _, err := io.ReadFull(conn, asked[:]); err != nil {
+		return
+	}
+	client, evidence, err := g.guest.await(ctx)
+	var stream io.ReadWriteCloser
+	if err == nil {
+		switch order(asked[0]) {
+		case orderReport:
+		case orderReload:
+			err = g.reload(ctx)
+		case orderLink:
+			// A run that was killed just after publishing has not told us yet.
+			_ = g.reload(ctx)
+			stream, err = client.Nest(ctx)
+		default:
+			err = errors.New("this gateway is older than the command")
+		}
+	}
+	report := Report{Settings: g.config.Load().digest, Evidence: evidence}
+	if sorted, ok := errors.AsType[*runtime.Error](err); ok {
+		report.Fault, report.Problem = sorted.Fault, sorted.Cause.Error()
+	} else if err != nil {
+		report.Problem = err.Error()
+	}
+	_ = json.NewEncoder(conn).Encode(report)
+	if err == nil && stream != nil {
+		link.Join(conn, stream)
+	}
+}

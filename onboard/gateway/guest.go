@@ -1,0 +1,140 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"berth/runtime"
+	"berth/runtime/link"
+)
+
+// What one sandbox may ask of the host, on each of its two ports.
+const (
+	maxConnections = 256
+	maxHeaderBytes = 64 << 10
+)
+
+// guestLink is the link as it is now: up, down for a reason, or being made.
+type guestLink struct {
+	mu       sync.Mutex
+	client   *link.Client
+	evidence runtime.Evidence
+	err      error
+	changed  chan struct{}
+}
+
+func (l *guestLink) set(client *link.Client, evidence runtime.Evidence, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.client, l.evidence, l.err = client, evidence, err
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+func (l *guestLink) current() *link.Client {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.client
+}
+
+// await returns the link, or why there is none, once an attempt has ended.
+func (l *guestLink) await(ctx context.Context) (*link.Client, runtime.Evidence, error) {
+	for {
+		l.mu.Lock()
+		client, evidence, err, changed := l.client, l.evidence, l.err, l.changed
+		l.mu.Unlock()
+		if client != nil || err != nil {
+			return client, evidence, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, evidence, context.Cause(ctx)
+		}
+	}
+}
+
+// keepLinked remakes the link whenever it drops, until the sandbox has stopped.
+// An engine that does not answer is waited for.
+func (g *gateway) keepLinked(ctx context.Context, driver runtime.Driver) error {
+	const shortest, longest = 20 * time.Millisecond, 10 * time.Second
+	for pause := time.Duration(0); ; pause = min(max(2*pause, shortest), longest) {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+		began := time.Now()
+		err := g.holdLink(ctx, driver)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if errors.Is(err, runtime.NotIsolated) {
+			return err
+		}
+		instances, listErr := driver.List(ctx, g.ref.Name)
+		if listErr == nil && !slices.ContainsFunc(instances, func(i runtime.Instance) bool { return i.Ref == g.ref && i.Running }) {
+			// Dialling a sandbox that has died is how a driver tells why it did.
+			stream, why := driver.Dial(ctx, g.ref)
+			if why != nil {
+				return why
+			}
+			stream.Close()
+		}
+		if time.Since(began) > longest {
+			pause = 0
+		}
+		// One failure may be a sandbox on its way down, which the next round explains better.
+		if err != nil && pause >= shortest {
+			g.guest.set(nil, runtime.Evidence{}, err)
+		}
+		if pause < longest {
+			g.log.Warn("link down", "error", errors.Join(err, listErr))
+		}
+	}
+}
+
+// holdLink makes the link and serves it until it ends. No workload can start
+// before the evidence has passed, since commands get no link until then.
+func (g *gateway) holdLink(ctx context.Context, driver runtime.Driver) error {
+	stream, err := driver.Dial(ctx, g.ref)
+	if err != nil {
+		return err
+	}
+	client, err := link.Open(ctx, stream)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	defer context.AfterFunc(ctx, func() { client.Close() })()
+	evidence, err := client.Evidence(ctx)
+	if err != nil {
+		return err
+	}
+	if err := evidence.Check(); err != nil {
+		return err
+	}
+	requests := newInferenceHandler(g.config.Load, g.log)
+	for port, handler := range map[link.Port]http.Handler{link.Inference: requests, link.Proxy: proxyHandler{requests, g.log}} {
+		server := &http.Server{Handler: handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: time.Minute,
+			IdleTimeout: 5 * time.Minute, ErrorLog: slog.NewLogLogger(g.log.Handler(), slog.LevelWarn)}
+		defer server.Close()
+		listener := client.Listen(port, maxConnections)
+		go func() { _ = server.Serve(listener) }()
+	}
+	g.reloading.Lock()
+	if err = client.Setup(ctx, g.config.Load().setup); err == nil {
+		g.guest.set(client, evidence, nil)
+	}
+	g.reloading.Unlock()
+	if err == nil {
+		client.Wait()
+		g.guest.set(nil, runtime.Evidence{}, nil)
+	}
+	return err
+}

@@ -1,0 +1,122 @@
+package gateway
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"berth/journal/home"
+	"berth/runtime"
+	"berth/runtime/detach"
+	"berth/runtime/link"
+)
+
+// ErrDown says that a gateway is not running, does not answer, or has no link.
+var ErrDown = errors.New("the gateway is down")
+
+// patience is long because a new gateway answers only once its link is up.
+const patience = time.Minute
+
+// A Handle is the gateway of one sandbox, as commands see it.
+type Handle struct {
+	detach.Process
+	home home.Home
+	ref  runtime.Ref
+}
+
+// At returns the handle of a sandbox's gateway, running or not.
+func At(h home.Home, ref runtime.Ref) Handle {
+	return Handle{detach.Process(h.Process(ref.Name, home.Gateway, ref.ID)), h, ref}
+}
+
+// Start launches the gateway unless it runs. self is the path of Berth's own program.
+func (h Handle) Start(self string) error {
+	return h.Process.Start(detach.Command{Args: []string{self, "gateway", h.home.Dir(), h.ref.Name, h.ref.ID}, Listen: true})
+}
+
+// Report asks the gateway how it is, and changes nothing.
+func (h Handle) Report(ctx context.Context) (Report, error) { return h.tell(ctx, orderReport) }
+
+// Reload makes the gateway take its settings from the row.
+func (h Handle) Reload(ctx context.Context) (Report, error) { return h.tell(ctx, orderReload) }
+
+// Link returns a link of the caller's own to the guest.
+func (h Handle) Link(ctx context.Context) (*link.Client, error) {
+	stream, _, err := h.send(ctx, orderLink)
+	if err != nil {
+		return nil, err
+	}
+	return link.Open(ctx, stream)
+}
+
+func (h Handle) tell(ctx context.Context, o order) (Report, error) {
+	stream, report, err := h.send(ctx, o)
+	if err == nil {
+		stream.Close()
+		report.PID = h.PID()
+	}
+	return report, err
+}
+
+func (h Handle) send(ctx context.Context, o order) (io.ReadWriteCloser, Report, error) {
+	var report Report
+	conn, err := h.Dial(ctx)
+	if err != nil {
+		return nil, report, h.down(ctx, err)
+	}
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	defer context.AfterFunc(limited, func() { conn.Close() })()
+	reader := bufio.NewReaderSize(conn, 64<<10)
+	var line []byte
+	if _, err = conn.Write([]byte{byte(o)}); err == nil {
+		line, err = reader.ReadSlice('\n')
+	}
+	if err == nil {
+		err = json.Unmarshal(line, &report)
+	}
+	switch {
+	case err != nil:
+		err = h.down(ctx, err)
+	case report.Fault != "":
+		err = report.Fault.Because(errors.New(report.Problem))
+	case report.Problem != "":
+		err = fmt.Errorf("%w: %s", ErrDown, report.Problem)
+	default:
+		return bufferedConn{conn, reader}, report, nil
+	}
+	conn.Close()
+	return nil, report, err
+}
+
+// down explains a gateway that gave no report by its last words, if it has died.
+func (h Handle) down(ctx context.Context, err error) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return context.Cause(ctx)
+	}
+	said := h.Output()
+	for _, fault := range []runtime.Fault{runtime.NotIsolated, runtime.StartFailed} {
+		if _, cause, ok := strings.Cut(said, string(fault)+": "); ok {
+			return errors.Join(ErrDown, fault.Because(errors.New(cause)))
+		}
+	}
+	if errors.Is(err, net.ErrClosed) {
+		return fmt.Errorf("%w: it does not answer", ErrDown)
+	}
+	return fmt.Errorf("%w: %s", ErrDown, cmp.Or(said, "it is not running"))
+}
+
+// bufferedConn keeps what was read beyond the report.
+type bufferedConn struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }

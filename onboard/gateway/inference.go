@@ -1,0 +1,215 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"berth/onboard/inference"
+	"berth/registry"
+)
+
+// A request is held whole, since its model is replaced. These bound what that takes.
+const (
+	maxBody        = 32 << 20
+	maxBodiesHeld  = 4 * maxBody
+	maxErrorAnswer = 1 << 20
+)
+
+// inferenceHandler serves the inference paths and no others: the key may well
+// open the provider's files, billing and administration too.
+type inferenceHandler struct {
+	config func() *config
+	log    *slog.Logger
+	room   *semaphore.Weighted
+}
+
+func newInferenceHandler(config func() *config, log *slog.Logger) inferenceHandler {
+	return inferenceHandler{config, log, semaphore.NewWeighted(maxBodiesHeld)}
+}
+
+func apiOf(path string) (registry.API, bool) {
+	switch path {
+	case "/v1/chat/completions":
+		return registry.Chat, true
+	case "/v1/responses", "/v1/responses/compact":
+		return registry.Responses, true
+	case "/v1/messages", "/v1/messages/count_tokens":
+		return registry.Messages, true
+	}
+	return "", false
+}
+
+func (h inferenceHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	model, began := h.config().model, time.Now()
+	metered := &meter{ResponseWriter: w}
+	api, served := apiOf(r.URL.Path)
+	path := r.URL.Path
+	// Deferred, because a stream that breaks ends the handler with a panic.
+	defer func() {
+		h.log.Info("request", append([]any{"path", path, "model", model.Model, "status", metered.status,
+			"latency", time.Since(began).Round(100 * time.Microsecond)}, metered.attributes(r.Context())...)...)
+	}()
+	switch {
+	case served && r.Method == http.MethodPost:
+		h.forward(metered, r, model, api)
+	case path == "/v1/models" && r.Method == http.MethodGet:
+		listModel(metered, model.Model)
+	default:
+		path = "other" // a path of the workload's choosing could carry content
+		refuse(metered, http.StatusNotFound, "the gateway serves only POST /v1/chat/completions, /v1/responses and /v1/messages, and GET /v1/models")
+	}
+}
+
+func (h inferenceHandler) forward(w *meter, r *http.Request, model inference.Client, api registry.API) {
+	body, release, err := h.readBody(w, r, model.Model)
+	defer release()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is larger than the limit of %d MiB", maxBody>>20))
+		return
+	}
+	if err != nil {
+		refuse(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	target, err := url.Parse(inference.At(model.Endpoint, strings.TrimPrefix(r.URL.Path, "/v1")))
+	if err != nil {
+		refuse(w, http.StatusBadGateway, "the route's endpoint is not a URL")
+		return
+	}
+	if r.URL.Query().Get("beta") == "true" {
+		target.RawQuery = strings.TrimPrefix(target.RawQuery+"&beta=true", "&")
+	}
+	(&httputil.ReverseProxy{
+		Transport: model.Transport, FlushInterval: flushInterval, ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelDebug),
+		Rewrite: func(p *httputil.ProxyRequest) {
+			out := p.Out
+			out.URL, out.Host, out.Header, out.Trailer = target, "", passedHeaders(r.Header), nil
+			out.ContentLength, out.TransferEncoding = int64(len(body)), nil
+			// GetBody lets the transport try again when a kept connection turns out closed.
+			out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+			out.Body, _ = out.GetBody()
+			model.Authorize(out.Header, api)
+		},
+		ModifyResponse: func(answer *http.Response) error { return hideKey(answer, model) },
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
+			if w.problem = model.Key.Redact(err.Error()); r.Context().Err() == nil {
+				refuse(w, http.StatusBadGateway, "the endpoint cannot be reached: "+w.problem)
+			}
+		},
+	}).ServeHTTP(w, r)
+}
+
+// flushInterval passes each write on at once.
+const flushInterval = -1
+
+// readBody returns the request with the route's model on it, once there is room to hold it.
+func (h inferenceHandler) readBody(w http.ResponseWriter, r *http.Request, model string) (body []byte, release func(), err error) {
+	held := r.ContentLength
+	if held < 0 {
+		held = maxBody
+	}
+	if held > maxBody {
+		return nil, func() {}, &http.MaxBytesError{Limit: maxBody}
+	}
+	if err := h.room.Acquire(r.Context(), held); err != nil {
+		return nil, func() {}, context.Cause(r.Context())
+	}
+	body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	h.room.Release(held - int64(len(body)))
+	held = int64(len(body))
+	if err == nil {
+		body, err = withModel(body, model)
+	}
+	return body, func() { h.room.Release(held) }, err
+}
+
+// withModel returns a JSON object with the model as its first member, and the
+// rest as they were. Every other member that could choose a model is dropped:
+// parsers differ on case and on which of two twins wins.
+func withModel(body []byte, model string) ([]byte, error) {
+	notObject := errors.New("the request is not a JSON object")
+	dec := json.NewDecoder(bytes.NewReader(body))
+	if open, _ := dec.Token(); open != json.Delim('{') {
+		return nil, notObject
+	}
+	quoted, _ := json.Marshal(model)
+	out := append(append(make([]byte, 0, len(body)+len(quoted)+16), `{"model":`...), quoted...)
+	for dec.More() {
+		start := dec.InputOffset()
+		token, err := dec.Token()
+		name, _ := token.(string)
+		if err != nil || dec.Decode(new(skipped)) != nil {
+			return nil, notObject
+		}
+		if !strings.EqualFold(name, "model") && !strings.EqualFold(name, "models") {
+			out = append(append(out, ','), bytes.TrimLeft(body[start:dec.InputOffset()], ", \t\r\n")...)
+		}
+	}
+	if end, _ := dec.Token(); end != json.Delim('}') || len(bytes.TrimSpace(body[dec.InputOffset():])) > 0 {
+		return nil, notObject
+	}
+	return append(out, '}'), nil
+}
+
+// skipped is a JSON value that is checked and not kept.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+// passedHeaders keeps those that shape a completion, and none that choose an account.
+func passedHeaders(in http.Header) http.Header {
+	out := http.Header{"Content-Type": {"application/json"}}
+	for name, values := range in {
+		switch name {
+		case "Accept", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta", "Http-Referer", "X-Title":
+			out[name] = values
+		}
+	}
+	return out
+}
+
+// hideKey masks the key in an answer's headers and in an error, where providers repeat it.
+func hideKey(answer *http.Response, model inference.Client) error {
+	answer.Header.Del("Set-Cookie")
+	for _, values := range answer.Header {
+		for i := range values {
+			values[i] = model.Key.Redact(values[i])
+		}
+	}
+	if answer.StatusCode == http.StatusOK {
+		return nil
+	}
+	defer answer.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(answer.Body, maxErrorAnswer))
+	masked := model.Key.Redact(string(text))
+	answer.Body, answer.ContentLength = io.NopCloser(strings.NewReader(masked)), int64(len(masked))
+	answer.Header.Set("Content-Length", strconv.Itoa(len(masked)))
+	return err
+}
+
+// listModel answers in a shape that both OpenAI's and Anthropic's clients read.
+func listModel(w http.ResponseWriter, model string) {
+	id, _ := json.Marshal(model)
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprintf(w, `{"object":"list","has_more":false,"data":[{"id":%s,"object":"model","type":"model","display_name":%[1]s,"owned_by":"berth"}]}`, id)
+}
+
+func refuse(w http.ResponseWriter, status int, why string) {
+	message, _ := json.Marshal("berth: " + why)
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	fmt.Fprintf(w, `{"type":"error","error":{"type":"gateway_error","message":%s}}`, message)
+}

@@ -1,0 +1,136 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// maxLogSize is where the log is rotated. One earlier file is kept.
+const maxLogSize = 5 << 20
+
+func earlier(path string) string { return path + ".1" }
+
+// rotating is a log file. A line that cannot be written is lost, and stops nothing.
+type rotating struct {
+	path  string
+	limit int64
+
+	mu   sync.Mutex
+	file *os.File
+	size int64
+}
+
+func openLog(path string) (log *slog.Logger, closeLog func()) {
+	w := &rotating{path: path, limit: maxLogSize}
+	return slog.New(slog.NewTextHandler(w, nil)), w.close
+}
+
+func (w *rotating) Write(line []byte) (n int, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.open(); err != nil {
+		return 0, err
+	}
+	if w.size+int64(len(line)) > w.limit {
+		w.file.Close()
+		w.file = nil
+		if err := errors.Join(os.Rename(w.path, earlier(w.path)), w.open()); err != nil {
+			return 0, err
+		}
+	}
+	n, err = w.file.Write(line)
+	w.size += int64(n)
+	return n, err
+}
+
+func (w *rotating) open() (err error) {
+	if w.file != nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(w.path), 0o700); err != nil {
+		return err
+	}
+	if w.file, err = os.OpenFile(w.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+		w.size, err = w.file.Seek(0, io.SeekEnd)
+	}
+	return err
+}
+
+func (w *rotating) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.file.Close()
+}
+
+// CopyLog writes the log at path to out, oldest line first. With follow it goes
+// on, across rotations, until ctx ends.
+func CopyLog(ctx context.Context, out io.Writer, path string, follow bool) error {
+	var changes <-chan fsnotify.Event
+	var retry <-chan time.Time
+	if follow {
+		watcher, err := fsnotify.NewWatcher()
+		if err == nil {
+			defer watcher.Close()
+			changes, err = watcher.Events, watcher.Add(filepath.Dir(path))
+		}
+		if err != nil { // no gateway has run yet, or the kernel has no watch to spare
+			ticker := time.NewTicker(500 * time.Millisecond)
+			defer ticker.Stop()
+			retry = ticker.C
+		}
+	}
+	var t tail
+	defer func() { t.file.Close() }()
+	if err := t.advance(out, earlier(path)); err != nil {
+		return err
+	}
+	for {
+		if err := t.advance(out, path); err != nil || !follow {
+			return err
+		}
+		select {
+		case <-changes:
+		case <-retry:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// tail is the file that is being followed.
+type tail struct{ file *os.File }
+
+// advance copies the rest of the file, and then moves on to the one at path if that is another.
+func (t *tail) advance(out io.Writer, path string) error {
+	next, err := os.Open(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if t.file != nil {
+		if _, err := io.Copy(out, t.file); err != nil || next == nil || sameFile(t.file, next) {
+			next.Close()
+			return err
+		}
+		t.file.Close()
+	}
+	if t.file = next; next == nil {
+		return nil
+	}
+	_, err = io.Copy(out, next)
+	return err
+}
+
+func sameFile(a, b *os.File) bool {
+	x, errA := a.Stat()
+	y, errB := b.Stat()
+	return errA == nil && errB == nil && os.SameFile(x, y)
+}

@@ -1,0 +1,229 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	"berth/journal/home"
+	"berth/onboard/agent"
+	"berth/onboard/inference"
+	"berth/registry"
+	"berth/runtime/detach"
+)
+
+// defaultProbeTimeout leaves a local server time to load a large model.
+const defaultProbeTimeout = 3 * time.Minute
+
+type inferenceFacts struct {
+	route  registry.Route
+	proved bool
+	// served is what a host-local model's name stands for now, where that can be told.
+	served     string
+	serverDown bool // Berth's own server is not running, or its port is not claimed
+}
+
+func inferenceStep() step[inferenceFacts] {
+	return step[inferenceFacts]{(*run).observeInference, decideInference, (*run).applyInference}
+}
+
+func (r *run) observeInference(ctx context.Context) (f inferenceFacts, err error) {
+	route := r.plan.Settings.Route
+	f = inferenceFacts{route: route, proved: proved(r.plan), served: route.Local.Receipt.Digest}
+	if id := route.Server().ID; id != "" {
+		alive, err := r.server(r.row.Name, id).Alive()
+		if err != nil {
+			return f, err
+		}
+		f.serverDown = !alive || !r.claimsServer()
+	}
+	if f.proved && route.HostLocal() && !r.request.startOnly {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		f.served, err = r.servedDigest(ctx)
+	}
+	return f, err
+}
+
+func (b Berth) server(name, id string) detach.Process {
+	return detach.Process(b.Home.Process(name, home.Server, id))
+}
+
+// claimsServer reports whether the row names the plan's server and its port.
+func (r *run) claimsServer() bool {
+	local := r.plan.Settings.Route.Local
+	for _, settings := range []registry.Settings{r.row.Settings, r.row.Reservation.Settings} {
+		if held := settings.Route.Local; held.Provenance == local.Provenance && held.GatewayPort == local.GatewayPort {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *run) model() (inference.Client, error) {
+	return inference.NewClient(r.plan.Settings, r.keyring.read)
+}
+
+func (r *run) servedDigest(ctx context.Context) (string, error) {
+	if file := r.plan.Settings.Route.Server().File; file != "" {
+		digest, err := inference.FileDigest(file)
+		if err != nil {
+			return "", &inference.Error{Fault: inference.ServerFailed, URL: file, Detail: err.Error()}
+		}
+		return digest, nil
+	}
+	client, err := r.model()
+	if err != nil {
+		return "", err
+	}
+	return client.Digest(ctx)
+}
+
+func decideInference(f inferenceFacts) (decision, error) {
+	switch {
+	case !f.proved:
+		return apply("the route has not been probed"), nil
+	case f.served != f.route.Local.Receipt.Digest:
+		return apply("the served model has changed"), nil
+	case f.serverDown:
+		return apply("the model server is not running"), nil
+	}
+	return skip("route unchanged"), nil
+}
+
+func (r *run) applyInference(ctx context.Context, f inferenceFacts, d *decision) error {
+	route := &r.plan.Settings.Route
+	changed := f.served != route.Local.Receipt.Digest
+	if route.Server().ID != "" {
+		if changed { // a server of its own, so that the old one serves until the publish
+			route.Local = registry.Authority{Provenance: route.Local.Provenance}
+			route.Local.Provenance.Server.ID, route.Probe = home.NewID(), registry.Probe{}
+		}
+		if err := r.startServer(ctx); err != nil || proved(r.plan) {
+			return err
+		}
+	}
+	if err := r.patiently(ctx, "the endpoint's first answer", r.probe); err != nil {
+		return err
+	}
+	r.probed = true
+	if d.reason = fmt.Sprintf("%s answers over %s", route.Model, listOf(route.Probe.APIs)); changed {
+		d.reason = "the served model has changed, and " + d.reason
+	}
+	return r.savePlan()
+}
+
+// probe is the only place that issues a receipt.
+func (r *run) probe(ctx context.Context) error {
+	client, err := r.model()
+	if err == nil && client.Model == "" {
+		client.Model, err = client.OnlyModel(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	finding, err := client.Probe(ctx)
+	if err != nil {
+		return err
+	}
+	probe := registry.Probe{APIs: finding.APIs, Tools: finding.Tools}
+	a, err := agent.LookUp(r.plan.Inputs.Agent)
+	if err == nil {
+		_, err = a.API(probe)
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range finding.Warnings {
+		r.warn(warning)
+	}
+	route := &r.plan.Settings.Route
+	if route.Model = client.Model; !client.Provider.Echo {
+		route.Endpoint = finding.Endpoint
+	}
+	if route.HostLocal() {
+		if err := r.authorize(ctx); err != nil {
+			return err
+		}
+	}
+	probe.Of = subject(r.plan)
+	route.Probe = probe
+	return nil
+}
+
+func (r *run) authorize(ctx context.Context) error {
+	route := &r.plan.Settings.Route
+	digest, err := r.servedDigest(ctx)
+	if err != nil {
+		return err
+	}
+	if route.Server().ID == "" {
+		route.Local = registry.Authority{Provenance: registry.Provenance{Origin: registry.Adopted}, GatewayPort: portOf(route.Endpoint)}
+	} else {
+		route.Local.Provenance.Origin, route.Local.Provenance.Sandbox = registry.Started, r.row.Name
+	}
+	route.Local.Receipt = registry.LocalReceipt{Server: route.Provider, Model: route.Model, Digest: digest}
+	route.Local.Driver = r.plan.Place.Runtime
+	return nil
+}
+
+func portOf(endpoint string) int {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		return 0
+	}
+	if port, err := strconv.Atoi(u.Port()); err == nil {
+		return port
+	}
+	return map[string]int{"http": 80, "https": 443}[u.Scheme]
+}
+
+// startServer claims a port for Berth's own server, and then starts it there.
+func (r *run) startServer(ctx context.Context) error {
+	route := &r.plan.Settings.Route
+	process := r.server(r.row.Name, route.Server().ID)
+	alive, err := process.Alive()
+	if err != nil {
+		return err
+	}
+	port := max(route.Local.GatewayPort, portOf(route.Endpoint))
+	for tries := 0; ; tries++ {
+		if !alive {
+			if port, err = inference.FreePort(ctx, port); err != nil {
+				return err
+			}
+		}
+		route.Endpoint, route.Local.GatewayPort = fmt.Sprintf("http://127.0.0.1:%d/v1", port), port
+		if r.claimsServer() {
+			break
+		}
+		err := r.claimServer(ctx)
+		// A free port may be that of another sandbox's server, which is stopped.
+		if _, taken := errors.AsType[*registry.ClaimError](err); taken && !alive && tries < 20 {
+			port = 0
+		} else if err != nil {
+			return err
+		}
+	}
+	client, err := r.model()
+	if err != nil {
+		return err
+	}
+	return r.patiently(ctx, "the model to load", func(ctx context.Context) error { return client.Serve(ctx, process, *route) })
+}
+
+func (r *run) claimServer(ctx context.Context) error {
+	// A create that is under way was reserved for another route.
+	if r.row.Reservation.Create.ID != "" {
+		if err := r.rollBack(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.savePlan(); err != nil {
+		return err
+	}
+	return r.reserve(ctx, registry.Create{})
+}

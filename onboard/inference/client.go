@@ -1,0 +1,174 @@
+package inference
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"berth/journal/home"
+	"berth/onboard/outbound"
+	"berth/registry"
+)
+
+// maxAnswer is the size of the largest answer that a Client reads.
+const maxAnswer = 16 << 20
+
+// A Client makes whole, unstreamed requests to one model.
+type Client struct {
+	Provider  Provider
+	Endpoint  string
+	Model     string
+	Key       home.Secret
+	Transport http.RoundTripper
+}
+
+// NewClient returns the client for a sandbox's settings.
+func NewClient(settings registry.Settings, read outbound.Secrets) (Client, error) {
+	route := settings.Route
+	provider, err := LookUp(route.Provider)
+	if err != nil {
+		return Client{}, err
+	}
+	c := Client{Provider: provider, Endpoint: route.Endpoint, Model: route.Model}
+	if provider.Echo {
+		c.Endpoint, c.Transport = "http://echo/v1", echo{}
+		return c, nil
+	}
+	if c.Key, err = read(route.Key); err != nil {
+		return Client{}, err
+	}
+	c.Transport, err = outbound.Transport(settings.Network, read)
+	return c, err
+}
+
+// Path returns an API's path below the endpoint.
+func Path(api registry.API) string {
+	if api == registry.Chat {
+		return "/chat/completions"
+	}
+	return "/" + string(api)
+}
+
+// Authorize puts the key on a request in the way that an API expects.
+func (c Client) Authorize(header http.Header, api registry.API) {
+	messages := api == registry.Messages
+	if messages && header.Get("Anthropic-Version") == "" {
+		header.Set("Anthropic-Version", "2023-06-01")
+	}
+	if c.Key.IsZero() {
+		return
+	}
+	if messages {
+		header.Set("X-Api-Key", c.Key.Reveal())
+	}
+	// Servers that copy the Messages API differ in which of the two they read.
+	if !messages || !c.Provider.NoBearer {
+		header.Set("Authorization", "Bearer "+c.Key.Reveal())
+	}
+}
+
+// send makes a request, and gives a 200 answer's body to accept. With no payload it is a GET.
+func (c Client) send(ctx context.Context, api registry.API, address string, payload []byte, accept func([]byte) bool) error {
+	method := http.MethodPost
+	if payload == nil {
+		method = http.MethodGet
+	}
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(payload))
+	if err != nil {
+		return &Error{Fault: WrongURL, URL: address, Detail: err.Error()}
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "berth")
+	c.Authorize(request.Header, api)
+	response, err := c.Transport.RoundTrip(request)
+	if err != nil {
+		return networkFault(ctx, address, err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
+	switch {
+	case err != nil:
+		return networkFault(ctx, address, err)
+	case len(body) > maxAnswer:
+		return &Error{Fault: WrongURL, URL: address, Detail: fmt.Sprintf("its answer is larger than the limit of %d MiB", maxAnswer>>20)}
+	case response.StatusCode == http.StatusOK && accept(body):
+		return nil
+	}
+	// Servers repeat a key that they refuse. It is masked before the text is
+	// shortened, and again once JSON's escapes are undone.
+	fault := statusFault(address, response, c.Key.Redact(string(body)))
+	fault.Detail = c.Key.Redact(fault.Detail)
+	return fault
+}
+
+// Models lists the endpoint's models. It costs nothing, and proves nothing of the key.
+func (c Client) Models(ctx context.Context) (names []string, err error) {
+	for _, c.Endpoint = range c.spellings() {
+		var list struct{ Data *[]struct{ ID string } }
+		err = c.send(ctx, c.Provider.APIs[0], At(c.Endpoint, "/models"), nil, func(body []byte) bool {
+			return json.Unmarshal(body, &list) == nil && (list.Data != nil || bytes.Contains(body, []byte(`"data"`)))
+		})
+		if err == nil && list.Data != nil {
+			for _, model := range *list.Data {
+				names = append(names, strings.TrimPrefix(model.ID, "models/")) // Gemini's prefix
+			}
+		}
+		if !is(err, WrongURL, UnknownModel) {
+			break
+		}
+	}
+	return names, err
+}
+
+// OnlyModel returns the endpoint's one model, or a ModelNeeded error with the choices.
+func (c Client) OnlyModel(ctx context.Context) (string, error) {
+	names, err := c.Models(ctx)
+	switch {
+	case is(err, WrongURL, UnknownModel, Rejected):
+		return "", &Error{Fault: ModelNeeded, URL: At(c.Endpoint, "/models"), Detail: "it gives no list of models"}
+	case err != nil:
+		return "", err
+	case len(names) == 1:
+		return names[0], nil
+	}
+	return "", &Error{Fault: ModelNeeded, URL: At(c.Endpoint, "/models"), Detail: fmt.Sprint(len(names), " models"), Models: names[:min(len(names), 20)]}
+}
+
+// spellings returns the endpoint as given, and then with or without "/v1".
+func (c Client) spellings() []string {
+	if root := Root(c.Endpoint); root != c.Endpoint {
+		return []string{c.Endpoint, root}
+	}
+	return []string{c.Endpoint, At(c.Endpoint, "/v1")}
+}
+
+// Digest asks a local server what the model's name stands for now. It is empty
+// where the server does not say, and costs nothing.
+func (c Client) Digest(ctx context.Context) (string, error) {
+	var list struct {
+		Models []struct{ Name, Digest string }
+	}
+	var err error
+	if c.Provider.Digests == "" {
+		_, err = c.Models(ctx)
+	} else {
+		err = c.send(ctx, registry.Chat, At(Root(c.Endpoint), c.Provider.Digests), nil, func(body []byte) bool { return json.Unmarshal(body, &list) == nil })
+	}
+	if is(err, WrongURL, UnknownModel, Rejected) {
+		return "", nil
+	}
+	for _, model := range list.Models {
+		if c.isModel(model.Name) {
+			return model.Digest, nil
+		}
+	}
+	return "", err
+}
+
+func (c Client) isModel(listed string) bool {
+	return strings.EqualFold(listed, c.Model) || strings.EqualFold(listed, c.Model+":latest")
+}

@@ -1,0 +1,83 @@
+// Package inference knows the providers, and proves a route with a real completion.
+package inference
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"berth/registry"
+)
+
+//go:embed providers.json
+var providersJSON []byte
+
+// A Provider is a kind of endpoint. All that sets one apart is here, as data.
+type Provider struct {
+	Name         string         `json:"name"`
+	Title        string         `json:"title"`
+	Endpoint     string         `json:"endpoint"`      // the default, if it has one
+	KeyVariables []string       `json:"key_variables"` // a provider that has these needs a key
+	APIs         []registry.API `json:"apis"`          // those worth trying, its own first
+	Local        bool           `json:"local"`         // a server that people run themselves
+	Echo         bool           `json:"echo"`
+	NoBearer     bool           `json:"no_bearer"` // its Messages API takes x-api-key alone
+	Digests      string         `json:"digests"`   // the path that lists its models' digests
+	OwnPaths     []string       `json:"own_paths"` // paths of its native API, which people paste
+	Server       string         `json:"server"`    // the program that can serve a model file
+}
+
+// Providers returns every provider.
+func Providers() []Provider {
+	var all []Provider
+	if err := json.Unmarshal(providersJSON, &all); err != nil {
+		panic(err) // the file is embedded
+	}
+	return all
+}
+
+// ProviderNames returns the names of all providers.
+func ProviderNames() (names []string) {
+	for _, p := range Providers() {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// LookUp returns a provider by its name, however that is capitalised or punctuated.
+func LookUp(name string) (Provider, error) {
+	bare := strings.NewReplacer("-", "", "_", "", ".", "", " ", "")
+	for _, p := range Providers() {
+		if strings.EqualFold(bare.Replace(p.Name), bare.Replace(name)) {
+			return p, nil
+		}
+	}
+	if near := Near(name, ProviderNames()); len(near) > 0 {
+		return Provider{}, fmt.Errorf("no such provider: did you mean %s?", near[0])
+	}
+	return Provider{}, fmt.Errorf("no such provider: there are %s", strings.Join(ProviderNames(), ", "))
+}
+
+// Near returns up to three names that are close to a mistyped one, the closest first.
+func Near(typed string, names []string) []string {
+	const longest = 200
+	typed = strings.ToLower(typed[:min(len(typed), longest)])
+	distances := map[string]int{}
+	var near []string
+	for _, name := range names {
+		if len(name) > longest {
+			continue
+		}
+		lower := strings.ToLower(name)
+		distances[name] = levenshtein.ComputeDistance(typed, lower)
+		if distances[name] <= max(2, len(typed)/3) || len(typed) > 2 && strings.Contains(lower, typed) {
+			near = append(near, name)
+		}
+	}
+	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
+	return near[:min(len(near), 3)]
+}

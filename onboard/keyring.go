@@ -1,0 +1,70 @@
+package onboard
+
+import (
+	"maps"
+	"slices"
+
+	"berth/journal/home"
+)
+
+// A keyring is the secret store as a run sees it: what is stored, and what the
+// plan has read and will store only if the run goes ahead.
+type keyring struct {
+	home   home.Home
+	name   string
+	stored []home.SecretID
+	known  map[home.SecretID]home.Secret
+	fresh  []home.SecretID
+}
+
+func newKeyring(h home.Home, s stored) keyring {
+	return keyring{home: h, name: s.row.Name, stored: s.secrets(), known: map[home.SecretID]home.Secret{}}
+}
+
+// secrets lists those that the row or the unfinished session names.
+func (s stored) secrets() []home.SecretID {
+	return slices.Concat(s.row.Secrets(), s.recordedPlan().Settings.Secrets())
+}
+
+func (k *keyring) read(id home.SecretID) (home.Secret, error) {
+	if secret, ok := k.known[id]; ok {
+		return secret, nil
+	}
+	secret, err := k.home.ReadSecret(id)
+	if err == nil {
+		k.known[id] = secret
+	}
+	return secret, err
+}
+
+// add returns the id for a secret. One that is stored already keeps its id, so
+// that reading the same key again changes nothing.
+func (k *keyring) add(secret home.Secret) home.SecretID {
+	if secret.IsZero() {
+		return ""
+	}
+	for _, id := range slices.Concat(k.stored, k.fresh) {
+		if old, err := k.read(id); err == nil && old.Reveal() == secret.Reveal() {
+			return id
+		}
+	}
+	id := home.NewSecretID(k.name)
+	k.known[id], k.fresh = secret, append(k.fresh, id)
+	return id
+}
+
+// unstored returns those of ids that are not on disk yet.
+func (k *keyring) unstored(ids []home.SecretID) []home.SecretID {
+	return slices.DeleteFunc(slices.Clone(k.fresh), func(id home.SecretID) bool { return !slices.Contains(ids, id) })
+}
+
+func (k *keyring) store(ids []home.SecretID) error {
+	for _, id := range ids {
+		if err := k.home.WriteSecret(id, k.known[id]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *keyring) all() []home.Secret { return slices.Collect(maps.Values(k.known)) }

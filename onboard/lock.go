@@ -1,0 +1,64 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"berth/journal"
+)
+
+// A nameLock is the right to start, stop or change one sandbox.
+type nameLock struct {
+	*journal.Lock
+	path   string
+	signed bool
+}
+
+// A busyError says that another run has a name's lock.
+type busyError struct{ holder string }
+
+func (e *busyError) Error() string { return "it is busy with " + e.holder }
+
+func (b Berth) lock(ctx context.Context, name string, wait time.Duration) (*nameLock, error) {
+	if err := b.Home.Make(); err != nil {
+		return nil, err
+	}
+	path := b.Home.NameLock(name)
+	lock, err := journal.TryLock(path)
+	if lock == nil && err == nil && wait > 0 {
+		limited, cancel := context.WithTimeout(ctx, wait)
+		defer cancel()
+		if lock, err = journal.WaitLock(limited, path); limited.Err() != nil && ctx.Err() == nil {
+			err = nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if lock == nil {
+		holder, _ := journal.ReadFile(path)
+		return nil, &busyError{cmp.Or(fmt.Sprintf("%.200s", strings.TrimSpace(string(holder))), "another run of Berth")}
+	}
+	return &nameLock{Lock: lock, path: path}, nil
+}
+
+// sign tells other runs who the holder is. The text is for people: the flock
+// alone decides, and a run that changes nothing does not sign.
+func (l *nameLock) sign(work string) {
+	l.signed = true
+	_ = os.WriteFile(l.path, fmt.Appendf(nil, "%s, in process %d\n", work, os.Getpid()), 0o600)
+}
+
+func (l *nameLock) release() {
+	if l == nil {
+		return
+	}
+	if l.signed {
+		_ = os.Truncate(l.path, 0)
+	}
+	l.Unlock()
+}

@@ -1,0 +1,152 @@
+package onboard
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"berth/onboard/inference"
+)
+
+// Options are the settings that a request names, by flag, as they were typed.
+// What is not named stays as it is recorded.
+type Options map[string][]string
+
+// none empties a list, or puts a setting back to its default.
+const none = "none"
+
+// A Flag is one of the Options.
+type Flag struct {
+	Name, Value, Usage string
+	Repeatable         bool
+	Choices            []string // for completion
+
+	// absolute makes a value mean the same from any folder.
+	absolute func(string) string
+}
+
+// Flags returns every option, in the order of the help.
+func Flags() []Flag {
+	return []Flag{
+		{Name: "provider", Value: "NAME", Usage: "one of " + strings.Join(inference.ProviderNames(), ", "), Choices: inference.ProviderNames()},
+		{Name: "endpoint", Value: "URL", Usage: "the provider's address, if not its usual one"},
+		{Name: "model", Value: "NAME", Usage: "the model; for llama.cpp, also a .gguf file to serve", absolute: absoluteModel},
+		{Name: "api-key-env", Value: "VAR", Usage: "read the key from a variable (default: the provider's usual one)"},
+		{Name: "api-key-file", Value: "FILE", Usage: "read the key from a file", absolute: absolutePath},
+		{Name: "api-key-command", Value: "CMD", Usage: "read the key from what a shell command prints"},
+		{Name: "probe-timeout", Value: "D", Usage: fmt.Sprintf("how long to wait for the model's first answer (default %s)", defaultProbeTimeout)},
+		{Name: "ca-file", Value: "FILE", Usage: "trust these certificates too", absolute: absolutePath},
+		{Name: "proxy", Value: "URL", Usage: "reach the outside through this proxy; env reads the proxy variables again"},
+		{Name: "runtime", Value: "NAME", Usage: "auto, bwrap or docker (default auto)", Choices: []string{"auto", Bwrap, Docker}},
+		{Name: "agent", Value: "NAME", Usage: "the agent (default basic)", Choices: agentNames()},
+		{Name: "image", Value: "REF", Usage: "the image to run, on Docker"},
+		{Name: "from", Value: "DOCKERFILE", Usage: "build the image from this file", absolute: absolutePath},
+		{Name: "context", Value: "DIR", Usage: "the build context (default: the Dockerfile's folder)", absolute: absolutePath},
+		{Name: "build-arg", Value: "K=V", Usage: "a build argument", Repeatable: true},
+		{Name: "mount", Value: "HOST:GUEST[:rw]", Usage: "show a host path inside, read-only unless rw", Repeatable: true, absolute: absoluteMount},
+		{Name: "env", Value: "K=V", Usage: "a variable inside; not for secrets", Repeatable: true},
+		{Name: "memory", Value: "SIZE", Usage: "the most memory, such as 2g"},
+		{Name: "cpus", Value: "N", Usage: "the most processors, such as 1.5"},
+		{Name: "pids", Value: "N", Usage: "the most processes and threads"},
+		{Name: "gpu", Value: "MODE", Usage: "off, auto, all, or device ids (default off)", Choices: []string{"off", "auto", "all"}},
+		{Name: "workdir", Value: "DIR", Usage: "where commands start inside (default /workspace)"},
+		{Name: "turn-timeout", Value: "D", Usage: "the deadline of one turn of the agent (default 10m)"},
+	}
+}
+
+// one returns a flag's last value, without the spaces around it.
+func (o Options) one(flag string) (value string, named bool) {
+	values := o[flag]
+	if len(values) == 0 {
+		return "", false
+	}
+	return strings.TrimSpace(values[len(values)-1]), true
+}
+
+func (o Options) names(flags ...string) bool {
+	return slices.ContainsFunc(flags, func(flag string) bool { return len(o[flag]) > 0 })
+}
+
+// maxOptions is the size of all values together. It keeps a row small, and a
+// sandbox's variables within one message of the link.
+const maxOptions = 64 << 10
+
+// settled returns the options with their paths made absolute, if each is text.
+func (o Options) settled() (Options, error) {
+	settled, size := Options{}, 0
+	for _, flag := range Flags() {
+		for _, value := range o[flag.Name] {
+			switch size += len(value); {
+			case size > maxOptions:
+				return nil, &inputError{flag.Name, fmt.Errorf("the options are longer than the limit of %d KiB", maxOptions>>10)}
+			case strings.TrimSpace(value) == "":
+				return nil, &inputError{flag.Name, errors.New("it is empty")}
+			case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
+				return nil, &inputError{flag.Name, errors.New("it is not UTF-8 text")}
+			case flag.absolute != nil && value != none:
+				value = flag.absolute(value)
+			}
+			settled[flag.Name] = append(settled[flag.Name], value)
+		}
+	}
+	return settled, nil
+}
+
+// words returns the options as a command line, less the given flags.
+func (o Options) words(without ...string) (words []string) {
+	for _, flag := range Flags() {
+		if !slices.Contains(without, flag.Name) {
+			for _, value := range o[flag.Name] {
+				words = append(words, "--"+flag.Name, value)
+			}
+		}
+	}
+	return words
+}
+
+// absolutePath expands "~" too, which a shell leaves alone after an equals sign.
+func absolutePath(path string) string {
+	if user, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		path = user + path[1:]
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+func absoluteMount(mount string) string {
+	if host, rest, ok := strings.Cut(mount, ":"); ok && host != "" {
+		return absolutePath(host) + ":" + rest
+	}
+	return mount
+}
+
+func absoluteModel(model string) string {
+	if _, err := os.Stat(absolutePath(model)); err == nil && strings.HasSuffix(strings.ToLower(model), ".gguf") {
+		return absolutePath(model)
+	}
+	return model
+}
+
+// An inputError is a flag's value that cannot be used.
+type inputError struct {
+	flag string
+	err  error
+}
+
+func (e *inputError) Error() string { return "--" + e.flag + ": " + e.err.Error() }
+
+// badValue is an inputError that shows the value, for flags that hold no secret.
+func badValue(flag, value string, err error) error {
+	return &inputError{flag, fmt.Errorf("%.100q: %w", value, err)}
+}
+
+// A missingError lists every answer that a run needs and was not given.
+type missingError struct{ needs []string }
+
+func (e *missingError) Error() string { return "it needs " + strings.Join(e.needs, "; and ") }

@@ -1,0 +1,136 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"time"
+
+	"berth/fingerprint"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// A planner lays a request's options over what is recorded. It reads files and
+// variables that they name, and writes nothing.
+type planner struct {
+	*run
+	options Options
+	base    session.Plan
+	missing []string
+}
+
+func (r *run) makePlan(ctx context.Context) (err error) {
+	r.keyring = newKeyring(r.Home, r.stored)
+	if r.request.Options, err = r.request.Options.settled(); err != nil {
+		return err
+	}
+	p := &planner{run: r, options: r.request.Options, base: r.recordedPlan()}
+	if r.request.Fresh || r.request.startOnly {
+		p.base = r.publishedPlan()
+	}
+	if r.plan = p.base; !r.plan.Recreates(r.row) {
+		r.plan.Consent = nil
+	}
+	if r.row.Name == "" {
+		p.missing = append(p.missing, "a name: `berth onboard NAME`, or --name")
+	}
+	// What is cheap to refuse comes first, and a key's command, which may prompt, last.
+	for _, part := range []func(context.Context) error{p.settings, p.inputs, p.network, p.route, p.key} {
+		if err := part(ctx); err != nil {
+			return err
+		}
+	}
+	if len(p.missing) > 0 {
+		err = &missingError{p.missing}
+		if r.request.Resume && p.base.Settings.Route.Provider == "" {
+			err = fmt.Errorf("%w, and to start %w", errNothingToResume, err)
+		}
+		return err
+	}
+	for _, part := range []func(context.Context) error{p.keepKeyOut, p.build, p.placeAndImage, p.onlyModel} {
+		if err := part(ctx); err != nil {
+			return err
+		}
+	}
+	p.carryReceipt()
+	p.consent()
+	return nil
+}
+
+// set parses a flag into its place in the plan, if the flag is named.
+func set[T string | int64 | registry.Duration | fingerprint.GPU](p *planner, flag string, into *T, parse func(string) (T, error)) (err error) {
+	var zero T
+	switch value, named := p.options.one(flag); {
+	case !named:
+	case value == none:
+		*into = zero
+	default:
+		if *into, err = parse(value); err != nil {
+			return badValue(flag, value, err)
+		}
+	}
+	return nil
+}
+
+// first returns the first error, so that the user is shown one flag at a time.
+func first(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) settings(context.Context) error {
+	s := &p.plan.Settings
+	return first(
+		set(p, "workdir", &s.Workdir, parseWorkdir),
+		set(p, "probe-timeout", &s.ProbeTimeout, parseDeadline),
+		set(p, "turn-timeout", &s.TurnTimeout, parseDeadline))
+}
+
+func parseWorkdir(dir string) (string, error) {
+	if !path.IsAbs(dir) {
+		dir = path.Join(runtime.Workspace, dir)
+	}
+	if dir = path.Clean(dir); dir == runtime.Workspace {
+		return "", nil
+	}
+	return dir, nil
+}
+
+// ParseDuration reads a duration such as 90s or 5m. A bare number counts seconds.
+func ParseDuration(text string) (time.Duration, error) {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, errors.New("not a duration such as 90s or 5m")
+	}
+	return d, nil
+}
+
+func parseDeadline(text string) (registry.Duration, error) {
+	d, err := ParseDuration(text)
+	if err == nil && d == 0 {
+		err = errors.New("a deadline cannot be zero")
+	}
+	return registry.Duration(d), err
+}
+
+// consent turns --recreate-sandbox into part of the plan, so that it outlives this run.
+func (p *planner) consent() {
+	receipt, exists := p.row.Sandbox.Receipt, p.row.HasSandbox()
+	if !exists {
+		receipt, exists = p.row.Reservation.Create.Receipt, p.row.Reservation.Create.ID != "" && !p.request.Fresh
+	}
+	if mode := p.request.Recreate; exists && (mode == RecreateAlways || mode == RecreateIfChanged && len(receipt.Diff(p.plan.Inputs)) > 0) {
+		p.plan.Consent = &session.Consent{Replaces: p.row.Sandbox.ID}
+	}
+}

@@ -1,0 +1,153 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"berth/fingerprint"
+	"berth/journal"
+)
+
+// maxDockerfile is the size of the largest Dockerfile.
+const maxDockerfile = 1 << 20
+
+// source settles where the build's files are. An image and a Dockerfile replace each other.
+func (p *planner) source() (err error) {
+	source, in := &p.plan.Settings.Source, &p.plan.Inputs
+	from, namesFrom := p.options.one("from")
+	image, namesImage := p.options.one("image")
+	switch namesImage = namesImage && image != none; {
+	case namesImage && namesFrom && from != none:
+		return &inputError{"from", errors.New("it cannot be used with --image")}
+	case namesImage || from == none:
+		*source = fingerprint.Source{}
+	case namesFrom:
+		if info, err := os.Stat(from); err == nil && info.IsDir() {
+			from = filepath.Join(from, "Dockerfile")
+		}
+		if in.Image = ""; from != source.Dockerfile {
+			*source = fingerprint.Source{Dockerfile: from}
+		}
+	}
+	if source.Dockerfile == "" {
+		for _, flag := range []string{"context", "build-arg"} {
+			if value, named := p.options.one(flag); named && value != none {
+				return &inputError{flag, errors.New("it needs --from")}
+			}
+		}
+		in.Build = fingerprint.Build{}
+		return nil
+	}
+	if dir, named := p.options.one("context"); named && dir != none {
+		source.Context = dir
+	} else if named || source.Context == "" {
+		source.Context = filepath.Dir(source.Dockerfile)
+	}
+	if real, err := filepath.EvalSymlinks(source.Context); err == nil {
+		source.Context = real
+	}
+	return nil
+}
+
+// build fingerprints the Dockerfile and its context.
+func (p *planner) build(ctx context.Context) error {
+	source, in := p.plan.Settings.Source, &p.plan.Inputs
+	if source.Dockerfile == "" || p.request.startOnly {
+		return nil
+	}
+	flag := "from"
+	dockerfile, err := readInput(source.Dockerfile, maxDockerfile)
+	if err == nil {
+		flag = "context"
+		p.tree, err = p.scan(ctx, source)
+	}
+	switch {
+	case err == nil:
+		in.Build.Dockerfile, in.Build.Context = fingerprint.Sum(dockerfile), p.tree.Digest()
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, fs.ErrNotExist) && p.row.HasSandbox() && source == p.row.Settings.Source && p.request.Recreate == RecreateNever && !p.options.names("from"):
+		p.tree = nil
+		p.warn(fmt.Sprintf("the image is taken as unchanged, since its source is gone: %v", err))
+		return nil
+	}
+	return &inputError{flag, err}
+}
+
+func (p *planner) scan(ctx context.Context, source fingerprint.Source) (fingerprint.Tree, error) {
+	if info, err := os.Stat(source.Context); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder", source.Context)
+	}
+	if strings.HasPrefix(source.Context+"/", p.Home.Dir()+"/") {
+		return nil, fmt.Errorf("%s is inside Berth's state folder", source.Context)
+	}
+	return source.Scan(ctx, p.Home.Dir(), p.loadTree(p.row.Name, p.base.Inputs.Build.Context))
+}
+
+// A treeIndex is a build context as it was when an image was built. It spares
+// reading unchanged files and names the changed ones; losing it loses only that.
+type treeIndex struct {
+	Tree fingerprint.Tree `json:"tree"`
+}
+
+func (treeIndex) Format() (string, int) { return "context", 1 }
+
+func (b Berth) treePath(name, digest string) string {
+	return filepath.Join(b.Home.Cache(name), "context-"+filepath.Base(strings.TrimPrefix(digest, "sha256:"))+".json")
+}
+
+func (b Berth) loadTree(name, digest string) fingerprint.Tree {
+	record, _ := journal.NewDecoder(journal.KindOf[treeIndex]()).ReadDocument(b.treePath(name, digest))
+	index, _ := record.(treeIndex)
+	return index.Tree
+}
+
+func (r *run) saveTree() error {
+	if r.tree == nil {
+		return nil
+	}
+	return journal.WriteDocument(r.treePath(r.row.Name, r.plan.Inputs.Build.Context), treeIndex{r.tree})
+}
+
+func (b Berth) pruneTrees(s stored) error {
+	name := s.row.Name
+	files, err := journal.Names(b.Home.Cache(name))
+	for _, file := range files {
+		path := filepath.Join(b.Home.Cache(name), file)
+		if path != b.treePath(name, s.publishedPlan().Inputs.Build.Context) && path != b.treePath(name, s.recordedPlan().Inputs.Build.Context) {
+			err = errors.Join(err, journal.Remove(path))
+		}
+	}
+	return err
+}
+
+// nameFiles says which files a build's drift comes from.
+func (r *run) nameFiles(e *driftError) {
+	const most = 20
+	source := r.plan.Settings.Source
+	dockerfile, _ := filepath.Rel(source.Context, source.Dockerfile)
+	edited := slices.ContainsFunc(e.drift, func(d fingerprint.Drift) bool { return d.Field == "from" })
+	var drift []fingerprint.Drift
+	for _, d := range e.drift {
+		switch earlier := r.loadTree(r.row.Name, e.recorded.Build.Context); {
+		case d.Field == "from" && source.Dockerfile != "":
+			d.Files = []string{source.Dockerfile}
+		case d.Field == "context" && (r.tree == nil || e.recorded.Build.IsZero()):
+			continue // there is a build on one side only, which "from" says
+		case d.Field == "context" && earlier != nil:
+			files := slices.DeleteFunc(r.tree.Changed(earlier), func(file string) bool { return edited && file == dockerfile })
+			if d.Files = files[:min(len(files), most)]; edited && len(files) == 0 {
+				continue
+			}
+		}
+		drift = append(drift, d)
+	}
+	e.drift = drift
+}

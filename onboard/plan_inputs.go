@@ -1,0 +1,169 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"berth/fingerprint"
+	"berth/onboard/agent"
+	"berth/runtime"
+)
+
+func agentNames() (names []string) {
+	for _, a := range agent.All() {
+		names = append(names, a.Name)
+	}
+	return names
+}
+
+// inputs settles the create inputs, but for what a build reads and the default image.
+func (p *planner) inputs(context.Context) error {
+	in := &p.plan.Inputs
+	if p.options.names("gpu") && p.Getenv("BERTH_CDI_DIRS") != "" {
+		p.plan.Settings.CDIDirs = nil
+		for _, dir := range filepath.SplitList(p.Getenv("BERTH_CDI_DIRS")) {
+			p.plan.Settings.CDIDirs = append(p.plan.Settings.CDIDirs, absolutePath(dir))
+		}
+	}
+	err := first(
+		set(p, "memory", &in.Limits.Memory, fingerprint.ParseMemory),
+		set(p, "cpus", &in.Limits.MilliCPUs, fingerprint.ParseCPUs),
+		set(p, "pids", &in.Limits.Pids, fingerprint.ParsePids),
+		set(p, "gpu", &in.GPU, fingerprint.ParseGPU),
+		set(p, "image", &in.Image, runtime.ParseImage),
+		p.pairs("env", &in.Env), p.pairs("build-arg", &in.Build.Args), p.mounts(), p.agent(), p.source())
+	if in.GPU == fingerprint.GPUOff {
+		p.plan.Settings.CDIDirs = nil
+	}
+	return err
+}
+
+// agent settles the version once, so that a newer Berth's default is no drift.
+func (p *planner) agent() error {
+	in := &p.plan.Inputs
+	text, named := p.options.one("agent")
+	if !named {
+		text = agent.Default
+	}
+	if in.Agent != "" && (!named || text == in.Agent) {
+		return nil
+	}
+	a, err := agent.LookUp(text)
+	if err != nil {
+		return badValue("agent", text, err)
+	}
+	in.Agent, in.AgentVersion = a.Name, a.Version
+	return nil
+}
+
+// list returns a repeatable flag's values. "none" drops those before it.
+func (p *planner) list(flag string) (values []string, named bool) {
+	for _, value := range p.options[flag] {
+		if values = append(values, value); value == none {
+			values = nil
+		}
+	}
+	return values, p.options.names(flag)
+}
+
+func isVariableName(name string) bool {
+	return regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`).MatchString(name)
+}
+
+func (p *planner) pairs(flag string, into *map[string]string) error {
+	values, named := p.list(flag)
+	if !named {
+		return nil
+	}
+	*into = map[string]string{}
+	for i, pair := range values {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok || !isVariableName(name) {
+			// Not shown, since it may be a key in the wrong place.
+			return &inputError{flag, fmt.Errorf("value %d is not NAME=VALUE, with a name of letters, digits and underscores", i+1)}
+		}
+		(*into)[name] = value
+	}
+	return nil
+}
+
+// keepKeyOut refuses a variable that would carry the route's key into the sandbox.
+func (p *planner) keepKeyOut(context.Context) error {
+	key, _ := p.keyring.read(p.plan.Settings.Route.Key)
+	for flag, pairs := range map[string]map[string]string{"env": p.plan.Inputs.Env, "build-arg": p.plan.Inputs.Build.Args} {
+		for name, value := range pairs {
+			const shortestRealKey = 12
+			if len(key.Reveal()) >= shortestRealKey && strings.Contains(value, key.Reveal()) {
+				return &inputError{flag, fmt.Errorf("%s holds the provider's key, which stays on the host: the gateway puts it on each request", name)}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *planner) mounts() error {
+	values, named := p.list("mount")
+	if !named {
+		return nil
+	}
+	var mounts []fingerprint.Mount
+	for _, value := range values {
+		m, err := parseMount(value)
+		if err == nil && !slices.Contains(mounts, m) {
+			err = checkMount(m, mounts, p.Home.Dir())
+			mounts = append(mounts, m)
+		}
+		if err != nil {
+			return badValue("mount", value, err)
+		}
+	}
+	p.plan.Inputs.Mounts = mounts
+	p.plan.Inputs = p.plan.Inputs.Canonical()
+	return nil
+}
+
+func parseMount(text string) (m fingerprint.Mount, err error) {
+	text, m.Writable = strings.CutSuffix(text, ":rw")
+	if !m.Writable {
+		text = strings.TrimSuffix(text, ":ro")
+	}
+	// The last colon, since the folder that a relative path is in may have one in its name.
+	at := strings.LastIndex(text, ":")
+	if at < 1 || !path.IsAbs(text[at+1:]) {
+		return m, errors.New("not HOST:GUEST or HOST:GUEST:rw, with an absolute GUEST")
+	}
+	m.Guest = path.Clean(text[at+1:])
+	m.Host, err = filepath.EvalSymlinks(text[:at])
+	return m, err
+}
+
+func checkMount(m fingerprint.Mount, others []fingerprint.Mount, state string) error {
+	if runtime.Within(state, m.Host) || runtime.Within(m.Host, state) {
+		return fmt.Errorf("it would expose Berth's state and keys, in %s: mount a folder that does not hold that one", state)
+	}
+	for _, dir := range []string{"/proc", "/sys", "/dev", path.Dir(runtime.GuestPath)} {
+		if runtime.Within(m.Guest, dir) {
+			return fmt.Errorf("%s belongs to the sandbox itself", dir)
+		}
+	}
+	if runtime.Within(runtime.Workspace, m.Guest) || runtime.Within(runtime.HomeDir, m.Guest) || m.Guest == "/tmp" {
+		return fmt.Errorf("it would hide the sandbox's own files: mount it further down, as at %s/app", runtime.Workspace)
+	}
+	for _, other := range others {
+		if other.Guest == m.Guest {
+			return fmt.Errorf("%s is mounted there already", other.Host)
+		}
+		for _, pair := range [][2]fingerprint.Mount{{m, other}, {other, m}} {
+			if outer, inner := pair[0], pair[1]; outer.Writable && inner.Host != outer.Host && runtime.Within(inner.Host, outer.Host) {
+				return fmt.Errorf("%s is inside the writable %s, where the agent could swap it for a link", inner.Host, outer.Host)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,178 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"time"
+
+	"berth/journal/home"
+	"berth/onboard/inference"
+	"berth/registry"
+	"berth/runtime/link"
+)
+
+// The limits on reading a key. A command may wait for a person to unlock a vault.
+const (
+	maxKeyFile        = 16 << 10
+	keyCommandTimeout = 2 * time.Minute
+)
+
+// key reads the route's key when the request names it or its provider, or while
+// it has not passed a probe. At all other times the stored one stays.
+func (p *planner) key(ctx context.Context) error {
+	route, old := &p.plan.Settings.Route, p.base.Settings.Route
+	provider, err := inference.LookUp(route.Provider)
+	if err != nil || p.request.startOnly {
+		return nil //nolint:nilerr // route has dealt with a provider that is missing
+	}
+	if inference.Origin(route.Endpoint) != inference.Origin(old.Endpoint) {
+		route.Key, route.KeySource = "", registry.KeySource{}
+	}
+	flag, err := p.keySource()
+	if err != nil {
+		return err
+	}
+	namesProvider := p.options.names("provider")
+	if flag == "" && namesProvider && route.KeySource == (registry.KeySource{}) && len(provider.KeyVariables) > 0 {
+		route.KeySource.Env = provider.KeyVariables[0]
+		for _, variable := range provider.KeyVariables {
+			if p.Getenv(route.KeySource.Env) == "" && p.Getenv(variable) != "" {
+				route.KeySource.Env = variable
+			}
+		}
+	}
+	source := route.KeySource
+	switch {
+	case source == (registry.KeySource{}):
+		if route.Key = ""; flag == "" && len(provider.KeyVariables) > 0 && inference.Origin(route.Endpoint) != inference.Origin(old.Endpoint) {
+			p.missing = append(p.missing, "--api-key-env, --api-key-file or --api-key-command, since a key is never carried to another endpoint")
+		}
+		return nil
+	case flag == "" && !namesProvider && (route.Key == p.row.Settings.Route.Key || proved(p.base)):
+		p.warnOfAnotherKey()
+		return nil
+	case source.Command != "" && len(p.missing) > 0:
+		return nil
+	}
+	key, err := p.readKey(ctx, source)
+	switch {
+	case err == nil:
+		route.Key = p.keyring.add(key)
+	case errors.Is(err, errKeyUnset) && flag == "" && route.Key != "":
+	case errors.Is(err, errKeyUnset):
+		p.missing = append(p.missing, fmt.Sprintf("a key: set %s, or name --api-key-env, --api-key-file or --api-key-command", source.Env))
+	case errors.Is(err, os.ErrNotExist) && flag == "" && route.Key != "":
+	default:
+		return &inputError{cmp.Or(flag, keyFlag(source)), err}
+	}
+	return nil
+}
+
+// keySource puts a named source into the route, and returns its flag.
+func (p *planner) keySource() (named string, err error) {
+	route := &p.plan.Settings.Route
+	for _, flag := range []string{"api-key-env", "api-key-file", "api-key-command"} {
+		value, ok := p.options.one(flag)
+		switch {
+		case !ok:
+			continue
+		case named != "":
+			return "", &inputError{flag, errors.New("it cannot be used with --" + named)}
+		case value == none:
+			route.KeySource = registry.KeySource{}
+		case flag == "api-key-file":
+			route.KeySource = registry.KeySource{File: value}
+		case flag == "api-key-command":
+			route.KeySource = registry.KeySource{Command: p.keyring.add(home.NewSecret(value))}
+		default:
+			if value = strings.TrimPrefix(value, "$"); !looksLikeVariable(value, p.Getenv) {
+				return "", &inputError{flag, errors.New("it takes a variable's name, such as OPENAI_API_KEY, and this looks like the key itself")}
+			}
+			route.KeySource = registry.KeySource{Env: value}
+		}
+		named = flag
+	}
+	return named, nil
+}
+
+// looksLikeVariable tells a name from a key that was pasted in its place, which must not be printed.
+func looksLikeVariable(name string, getenv func(string) string) bool {
+	if !regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`).MatchString(name) {
+		return false
+	}
+	return getenv(name) != "" || name == strings.ToUpper(name) || len(name) < 20
+}
+
+func keyFlag(source registry.KeySource) string {
+	switch {
+	case source.File != "":
+		return "api-key-file"
+	case source.Command != "":
+		return "api-key-command"
+	}
+	return "api-key-env"
+}
+
+var errKeyUnset = errors.New("the key's variable is not set")
+
+func (p *planner) readKey(ctx context.Context, source registry.KeySource) (home.Secret, error) {
+	text, where := p.Getenv(source.Env), source.Env
+	switch {
+	case source.File != "":
+		file, err := readInput(source.File, maxKeyFile)
+		if errors.Is(err, os.ErrNotExist) && !strings.Contains(source.File[strings.LastIndex(source.File, "/"):], ".") && len(source.File)-strings.LastIndex(source.File, "/") > 20 {
+			return home.Secret{}, fmt.Errorf("there is no such file, and its name looks like the key itself: %w", os.ErrNotExist)
+		}
+		if err != nil {
+			return home.Secret{}, err
+		}
+		text, where = asText(file), source.File
+	case source.Command != "":
+		var err error
+		if text, err = p.runKeyCommand(ctx, source.Command); err != nil {
+			return home.Secret{}, err
+		}
+		where = "the command's output"
+	case text == "":
+		return home.Secret{}, errKeyUnset
+	}
+	key, err := inference.CleanKey(text)
+	if err != nil {
+		return key, fmt.Errorf("the key in %s cannot be used: %w", where, err)
+	}
+	return key, nil
+}
+
+// runKeyCommand leaves stderr to the command, which may prompt there, and quotes none of its output.
+func (p *planner) runKeyCommand(ctx context.Context, id home.SecretID) (string, error) {
+	line, err := p.keyring.read(id)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, keyCommandTimeout)
+	defer cancel()
+	output := &link.Capture{Limit: maxKeyFile}
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line.Reveal())
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, os.Stderr, time.Second
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", fmt.Errorf("the command failed: %w", cmp.Or(ctx.Err(), err))
+	}
+	return output.String(), nil
+}
+
+func (p *planner) warnOfAnotherKey() {
+	route := p.plan.Settings.Route
+	if route.KeySource.Env == "" {
+		return
+	}
+	now, err := inference.CleanKey(p.Getenv(route.KeySource.Env))
+	if stored, _ := p.keyring.read(route.Key); err == nil && now.Reveal() != stored.Reveal() {
+		p.warn(fmt.Sprintf("%s differs from the stored key, which stays in use; `--api-key-env %[1]s` would take the new one", route.KeySource.Env))
+	}
+}

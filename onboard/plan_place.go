@@ -1,0 +1,91 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"berth/fingerprint"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// placeAndImage settles the runtime, the engine and the default image, each once.
+func (p *planner) placeAndImage(ctx context.Context) (err error) {
+	asked, named := p.options.one("runtime")
+	if asked = cmp.Or(strings.ToLower(asked), "auto"); asked != "auto" && asked != Bwrap && asked != Docker {
+		return badValue("runtime", asked, errors.New("not auto, bwrap or docker (which is for Podman too)"))
+	}
+	at, in := &p.plan.Place, &p.plan.Inputs
+	hasImage := in.Image != "" || p.plan.Settings.Source.Dockerfile != ""
+	if asked == Bwrap && at.Runtime == Docker && !p.row.HasSandbox() && in.Image == runtime.DefaultImage && !p.options.names("image") {
+		in.Image, hasImage = "", false
+	}
+	switch {
+	case asked == Bwrap && hasImage && (!p.row.HasSandbox() || at.Runtime == Bwrap):
+		return &inputError{"runtime", errors.New("bubblewrap runs the host's own /usr, and takes no --image or --from")}
+	case asked == "auto" && hasImage:
+		asked = Docker
+	}
+	switch {
+	case p.row.HasSandbox() && asked != "auto" && asked != at.Runtime:
+		return fmt.Errorf("%w: it is on %s, and this asks for %s", errRuntimeFixed, at.Runtime, asked)
+	case p.row.HasSandbox():
+		if now, err := p.place(at.Runtime); named && err == nil && now.Engine.Host != at.Engine.Host {
+			p.warn(fmt.Sprintf("the environment points at the engine %s, but the sandbox stays on %s", now.Engine.Host, at.Engine.Host))
+		}
+	case asked == "auto" && at.Runtime == "":
+		*at, err = p.choosePlace(ctx)
+	case asked != "auto" && (named || asked != at.Runtime):
+		*at, err = p.place(asked)
+	}
+	if at.Runtime == Docker && !hasImage {
+		in.Image = runtime.DefaultImage
+	}
+	return err
+}
+
+// choosePlace takes bubblewrap where it works, and else Docker.
+func (p *planner) choosePlace(ctx context.Context) (registry.Place, error) {
+	var reasons []*runtime.Error
+	for _, name := range []string{Bwrap, Docker} {
+		at, err := p.place(name)
+		if err == nil {
+			err = p.checkRuntime(ctx, at)
+		}
+		reason, unfit := errors.AsType[*runtime.Error](err)
+		if !unfit {
+			return at, err
+		}
+		reasons = append(reasons, reason)
+	}
+	return registry.Place{}, runtime.Unsupported.Because(fmt.Errorf("bubblewrap: %v; Docker: %v", reasons[0].Cause, reasons[1])). //nolint:errorlint // neither fault is the whole one
+																	WithFix(strings.TrimSuffix(reasons[0].Fix, "; or use --runtime docker") + "; or " + reasons[1].Fix)
+}
+
+// checkRuntime asks whether the plan's sandbox can run at a place, once for each run.
+func (r *run) checkRuntime(ctx context.Context, at registry.Place) error {
+	if r.checked == at {
+		return nil
+	}
+	driver, err := r.Driver(at)
+	if err != nil {
+		return err
+	}
+	in := r.plan.Inputs
+	if err := driver.Check(ctx, specOf(runtime.Ref{Name: r.row.Name}, in, r.plan.Settings, in.GPU != fingerprint.GPUAuto)); err != nil {
+		return err
+	}
+	r.checked = at
+	return nil
+}
+
+func specOf(ref runtime.Ref, in fingerprint.Inputs, settings registry.Settings, withGPU bool) runtime.Spec {
+	spec := runtime.Spec{Ref: ref, Mounts: in.Canonical().Mounts, Limits: in.Limits, CDIDirs: settings.CDIDirs}
+	if withGPU {
+		spec.GPUs = in.GPU.Devices()
+	}
+	return spec
+}

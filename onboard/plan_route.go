@@ -1,0 +1,207 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+
+	"berth/fingerprint"
+	"berth/journal/home"
+	"berth/onboard/inference"
+	"berth/onboard/outbound"
+	"berth/onboard/session"
+	"berth/registry"
+)
+
+// Limits on what a route is made of.
+const (
+	maxModelName = 512
+	maxCAFile    = 1 << 20
+)
+
+// network records the proxy variables at the first run. A command line that names
+// the provider is still a first run for as long as nothing has been published.
+func (p *planner) network(context.Context) error {
+	network := &p.plan.Settings.Network
+	either := func(name string) string { return cmp.Or(p.Getenv(name), p.Getenv(strings.ToLower(name))) }
+	proxy, named := p.options.one("proxy")
+	firstRun := !p.row.HasSandbox() && p.options.names("provider")
+	if named || firstRun {
+		plain, secure := proxy, proxy
+		switch proxy {
+		case none:
+			plain, secure = "", ""
+		case "", "env":
+			plain, secure = either("HTTP_PROXY"), either("HTTPS_PROXY")
+		}
+		plain, plainErr := outbound.ParseProxy(plain)
+		secure, secureErr := outbound.ParseProxy(secure)
+		if err := first(plainErr, secureErr); err != nil {
+			return &inputError{"proxy", fmt.Errorf("it, or HTTP_PROXY or HTTPS_PROXY, is %w", err)}
+		}
+		network.HTTPProxy, network.HTTPSProxy, network.NoProxy = p.keyring.add(home.NewSecret(plain)), p.keyring.add(home.NewSecret(secure)), ""
+		if plain+secure != "" {
+			network.NoProxy = either("NO_PROXY")
+		}
+	}
+	file, named := p.options.one("ca-file")
+	if !named && firstRun && network.CAFile == "" && p.Getenv("SSL_CERT_FILE") != "" {
+		// Go honours it in this process, and the gateway has no environment.
+		if pem, err := readCA(absolutePath(p.Getenv("SSL_CERT_FILE"))); err == nil {
+			network.CA = p.keyring.add(pem)
+		}
+	}
+	if file == none {
+		network.CAFile, network.CA = "", ""
+	} else if named {
+		pem, err := readCA(file)
+		if err != nil {
+			return badValue("ca-file", file, err)
+		}
+		network.CAFile, network.CA = file, p.keyring.add(pem)
+	}
+	return nil
+}
+
+func readCA(path string) (home.Secret, error) {
+	file, err := readInput(path, maxCAFile)
+	if err != nil {
+		return home.Secret{}, err
+	}
+	pem, err := outbound.ParseCA(file)
+	if err != nil {
+		pem, err = outbound.ParseCA([]byte(asText(file)))
+	}
+	return home.NewSecret(pem), err
+}
+
+// route settles provider, endpoint and model. Another provider starts from its own defaults.
+func (p *planner) route(context.Context) error {
+	route := &p.plan.Settings.Route
+	name, named := p.options.one("provider")
+	if name = cmp.Or(name, route.Provider); name == "" {
+		p.missing = append(p.missing, "--provider, one of "+strings.Join(inference.ProviderNames(), ", "))
+		return nil
+	}
+	provider, err := inference.LookUp(name)
+	if err != nil {
+		return badValue("provider", name, err)
+	}
+	if named && provider.Name != route.Provider {
+		*route = registry.Route{Provider: provider.Name, Endpoint: provider.Endpoint}
+	}
+	if provider.Echo {
+		for _, flag := range []string{"endpoint", "api-key-env", "api-key-file", "api-key-command"} {
+			if p.options.names(flag) {
+				return &inputError{flag, errors.New("the provider echo takes none: name another with --provider")}
+			}
+		}
+		route.Model = provider.Name
+	}
+	if err := first(p.endpoint(provider), p.model(provider)); err != nil {
+		return err
+	}
+	if route.Endpoint == "" && !provider.Echo && route.Server().File == "" {
+		p.missing = append(p.missing, "--endpoint, the URL of the server")
+	}
+	if route.Model == "" && len(provider.KeyVariables) > 0 && route.Endpoint == provider.Endpoint {
+		p.missing = append(p.missing, "--model, since "+provider.Title+" has many")
+	}
+	return nil
+}
+
+func (p *planner) endpoint(provider inference.Provider) (err error) {
+	route := &p.plan.Settings.Route
+	endpoint, named := p.options.one("endpoint")
+	if endpoint == none {
+		endpoint = provider.Endpoint
+	} else if named {
+		if endpoint, err = provider.ParseEndpoint(endpoint); err != nil {
+			return &inputError{"endpoint", err}
+		}
+	}
+	if named && inference.Root(endpoint) != inference.Root(route.Endpoint) {
+		route.Endpoint, route.Local = endpoint, registry.Authority{}
+	}
+	return nil
+}
+
+func (p *planner) model(provider inference.Provider) error {
+	route := &p.plan.Settings.Route
+	model, named := p.options.one("model")
+	switch model = strings.Trim(model, `"'`); {
+	case !named || model == route.Server().File || model == route.Model:
+		return nil
+	case model == "" || len(model) > maxModelName || strings.ContainsFunc(model, unicode.IsControl):
+		return badValue("model", model, fmt.Errorf("not one line of at most %d bytes", maxModelName))
+	case !provider.ServesFile(model) || p.options.names("endpoint"):
+		if route.Server().File != "" {
+			route.Endpoint, route.Local = provider.Endpoint, registry.Authority{}
+		}
+		route.Model = model
+		return nil
+	}
+	if _, err := inference.FileDigest(model); err != nil {
+		return badValue("model", model, fmt.Errorf("%w (for a server that is already running, name its --endpoint)", err))
+	}
+	program, err := exec.LookPath(provider.Server)
+	if err != nil {
+		return badValue("model", model, fmt.Errorf("serving a file needs %s on PATH: install %s", provider.Server, provider.Title))
+	}
+	server := registry.Server{ID: home.NewID(), Program: absolutePath(program), File: model}
+	*route = registry.Route{Provider: provider.Name, Model: filepath.Base(model),
+		Local: registry.Authority{Provenance: registry.Provenance{Origin: registry.Started, Sandbox: p.row.Name, Server: server}}}
+	return nil
+}
+
+// onlyModel looks before anything is written, so that having to choose is bad input.
+// Any other failure is left for the inference step, which has a session to record it in.
+func (p *planner) onlyModel(ctx context.Context) error {
+	route := &p.plan.Settings.Route
+	if route.Model != "" {
+		return nil
+	}
+	client, err := inference.NewClient(p.plan.Settings, p.keyring.read)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(10*time.Second, p.plan.Settings.ProbeTimeout.Or(defaultProbeTimeout)))
+	defer cancel()
+	if route.Model, err = client.OnlyModel(ctx); errors.Is(err, inference.ModelNeeded) {
+		return err
+	}
+	return nil
+}
+
+// subject is the digest of all that a probe proves, and so the key of its receipt.
+func subject(plan session.Plan) string {
+	route, network := plan.Settings.Route, plan.Settings.Network
+	where, driver := inference.Root(route.Endpoint), ""
+	if route.HostLocal() {
+		where, driver = cmp.Or(route.Server().ID, where), plan.Place.Runtime
+	}
+	return fingerprint.Sum(fmt.Appendf(nil, "%q", []string{route.Provider, where, route.Model, string(route.Key), driver,
+		string(network.HTTPProxy), string(network.HTTPSProxy), network.NoProxy, string(network.CA)}))
+}
+
+func proved(plan session.Plan) bool { return plan.Settings.Route.Probe.Of == subject(plan) }
+
+// carryReceipt gives the route the receipt that is about it, and takes away any other.
+func (p *planner) carryReceipt() {
+	route := &p.plan.Settings.Route
+	switch published := p.row.Settings.Route; {
+	case proved(p.plan) && !p.request.reprobe:
+	case published.Probe.Of == subject(p.plan) && !p.request.reprobe:
+		route.Endpoint, route.Probe, route.Local = published.Endpoint, published.Probe, published.Local
+	case route.Server().File != "":
+		route.Probe = registry.Probe{}
+	default:
+		route.Probe, route.Local = registry.Probe{}, registry.Authority{}
+	}
+}

@@ -1,0 +1,192 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// preflightFacts are what decides whether a run may write at all.
+type preflightFacts struct {
+	stored
+	sandbox sandboxFacts
+	strays  strays
+	// unavailable is an engine that does not answer. The plan is still worth recording.
+	unavailable error
+	fresh       bool
+	changed     bool // the plan is not the recorded one
+	aside       bool
+}
+
+// takePreflight is step.take, but for a plan that must be recorded even as the step pauses.
+func takePreflight(ctx context.Context, r *run) (decision, error) {
+	facts, err := r.observePreflight(ctx)
+	if err != nil {
+		return decision{}, err
+	}
+	d, err := decidePreflight(facts)
+	if drifted, ok := errors.AsType[*driftError](err); ok {
+		r.nameFiles(drifted)
+	}
+	if err != nil {
+		return d, err
+	}
+	if !r.request.DryRun {
+		err = r.hold(ctx)
+		if err == nil && !d.idle {
+			err = r.applyPreflight(ctx, facts)
+		}
+	}
+	return d, first(err, facts.unavailable)
+}
+
+func (r *run) observePreflight(ctx context.Context) (facts preflightFacts, err error) {
+	if err := r.admitStart(); err != nil {
+		return facts, err
+	}
+	if err := r.makePlan(ctx); err != nil {
+		return facts, err
+	}
+	facts = preflightFacts{stored: r.stored, fresh: r.dropsChange(), aside: r.aside, changed: !samePlan(r.plan, r.recordedPlan())}
+	if err := r.checkAuthority(); err != nil {
+		return facts, err
+	}
+	for _, id := range r.plan.Settings.Secrets() {
+		if _, err := r.keyring.read(id); err != nil {
+			return facts, err
+		}
+	}
+	if r.driver, err = r.Driver(r.plan.Place); err != nil {
+		return facts, err
+	}
+	r.listed, err = r.driver.List(ctx, r.row.Name)
+	if err == nil {
+		facts.sandbox, err = r.observeSandbox(ctx)
+	}
+	if d, refused := decideSandbox(facts.sandbox); err == nil && refused == nil && (d.action == Create || d.action == Recreate) {
+		err = r.checkRuntime(ctx, r.plan.Place)
+	}
+	if err == nil {
+		facts.strays, err = r.findStrays(r.stored, r.listed)
+	}
+	if errors.Is(err, runtime.Unreachable) || errors.Is(err, runtime.Denied) {
+		facts.unavailable, facts.sandbox = err, sandboxFacts{row: r.settledRow(), plan: r.plan, files: runtime.AllFiles}
+		err = nil
+	}
+	return facts, err
+}
+
+// admitStart decides what `start` may do beside an unfinished session.
+func (r *run) admitStart() error {
+	switch {
+	case !r.request.startOnly:
+	case !r.known():
+		return errNoSuchSandbox
+	case !r.row.HasSandbox() || r.recreating():
+		return errUnfinished
+	default:
+		r.aside = !samePlan(r.recordedPlan(), r.publishedPlan())
+	}
+	return nil
+}
+
+// dropsChange reports whether this run retires the session, or finishes doing so.
+func (r *run) dropsChange() bool {
+	return r.request.Fresh || r.latest.Unfinished() && r.latest.Retiring
+}
+
+// settledRow is the row as the later steps will find it.
+func (r *run) settledRow() registry.Row {
+	row := r.row
+	if !r.writing && (r.dropsChange() || row.Place != r.plan.Place) {
+		row.Reservation = registry.Reservation{}
+	}
+	return row
+}
+
+// checkAuthority refuses a host-local route that is not what was probed, unless
+// the request is about to have it probed again.
+func (r *run) checkAuthority() error {
+	if r.request.reprobe || r.request.Options.names("provider", "endpoint", "model") && !proved(r.plan) {
+		return nil
+	}
+	if err := r.settledRow().CheckAuthority(); err != nil || !proved(r.plan) {
+		return err
+	}
+	return r.plan.Settings.Route.CheckAuthority(r.plan.Place.Runtime)
+}
+
+func decidePreflight(f preflightFacts) (decision, error) {
+	if err := f.checkOwner(); err != nil && !f.fresh {
+		return decision{}, err
+	}
+	if !f.row.Exists() && f.latest == nil && slices.ContainsFunc(f.sandbox.instances, func(i runtime.Instance) bool { return i.Running }) {
+		return decision{}, errUnrecorded
+	}
+	if _, err := decideSandbox(f.sandbox); err != nil {
+		return decision{}, err
+	}
+	switch {
+	case f.fresh && (f.latest.Unfinished() || f.row.State == registry.Pending):
+		return apply("dropping the unfinished session"), nil
+	case f.aside:
+		return skip("an unfinished change is left as it is"), nil
+	case f.changed && !f.known():
+		return apply("a new sandbox on " + f.sandbox.plan.Place.Runtime), nil
+	case f.changed:
+		return apply("the plan has changed"), nil
+	case f.unavailable != nil:
+		return skip("nothing can be done now"), nil
+	case f.latest.Unfinished():
+		return apply(fmt.Sprint("resuming, as attempt ", f.latest.Attempt+1)), nil
+	case f.strays.any():
+		return apply("removing what earlier runs left"), nil
+	}
+	return skip("nothing has changed"), nil
+}
+
+func (r *run) applyPreflight(ctx context.Context, f preflightFacts) error {
+	if f.fresh && r.latest.Unfinished() {
+		if err := r.retire(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.begin(); err != nil {
+		return err
+	}
+	if r.row.State == registry.Pending && (f.fresh || r.row.Place != r.plan.Place) {
+		if err := r.abandon(ctx); err != nil {
+			return err
+		}
+	}
+	if f.unavailable != nil {
+		return nil
+	}
+	return r.sweep(ctx)
+}
+
+// retire closes the unfinished session's intents, and then the session.
+func (r *run) retire(ctx context.Context) error {
+	r.lock.sign("the session " + string(r.latest.ID))
+	if !r.latest.Retiring {
+		if err := r.latest.Append(session.Retire{Time: time.Now()}); err != nil {
+			return err
+		}
+	}
+	if r.row.State == registry.Pending {
+		if err := r.abandon(ctx); err != nil {
+			return err
+		}
+	}
+	old := newMachine(r.latest.State)
+	if err := old.fire(retire); err != nil {
+		return err
+	}
+	return r.latest.Append(session.Move{Time: time.Now(), From: r.latest.State, To: old.state()})
+}

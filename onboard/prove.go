@@ -1,0 +1,89 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"berth/fingerprint"
+	"berth/registry"
+	"berth/runtime"
+	"berth/runtime/link"
+)
+
+// prove tries a new sandbox from the inside, while the old one can still come back.
+func (r *run) prove(ctx context.Context, spec runtime.Spec, inputs fingerprint.Inputs, results *registry.Results) error {
+	guest, err := r.gateway(spec.ID).Link(ctx)
+	if err != nil {
+		return err
+	}
+	defer guest.Close()
+	status, said, err := guest.Output(ctx, "/bin/sh", "-c", ":")
+	if err != nil {
+		return err
+	}
+	if status != 0 {
+		return runtime.ImageLacks.Because(fmt.Errorf("its shell does not run: %s", said)).
+			WithFix("mend the image, or the --env or --workdir that keeps commands from starting")
+	}
+	for _, m := range inputs.Mounts {
+		if err := r.proveMount(ctx, guest, m, results.Evidence.UID); err != nil {
+			return err
+		}
+	}
+	if len(spec.GPUs) == 0 {
+		return nil
+	}
+	if status, said, err = guest.Output(ctx, "nvidia-smi", "-L"); err != nil {
+		return err
+	}
+	switch results.GPU = judgeGPU(inputs.GPU, status, said); {
+	case results.GPU.Proof == registry.ProofVerified:
+	case results.GPU.Proof == registry.ProofUnverified || inputs.GPU == fingerprint.GPUAuto:
+		r.warn(fmt.Sprintf("the GPU is %s: %s", results.GPU.Proof, results.GPU.Detail))
+	default:
+		return runtime.NoGPU.Because(errors.New("inside, nvidia-smi -L said: " + results.GPU.Detail)).
+			WithFix("check the driver with `nvidia-smi` on the host and generate the CDI spec again, or use --gpu off")
+	}
+	return nil
+}
+
+func judgeGPU(mode fingerprint.GPU, status int, said string) registry.GPUProof {
+	proof := registry.GPUProof{Proof: registry.ProofFailed, Detail: fmt.Sprintf("%.1000s", strings.ToValidUTF8(said, "")), Attached: true}
+	listed := 0
+	for line := range strings.Lines(said) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "GPU ") || strings.HasPrefix(line, "MIG ") {
+			listed++
+		}
+	}
+	switch {
+	case status == 127 && strings.HasSuffix(said, "command not found"):
+		proof.Proof, proof.Detail = registry.ProofUnverified, "there is no nvidia-smi in the sandbox"
+	case status == 0 && listed >= len(mode.Devices()):
+		proof.Proof = registry.ProofVerified
+	}
+	return proof
+}
+
+// proveMount asks the kernel as the user inside, since modes, groups and ACLs all have a say.
+func (r *run) proveMount(ctx context.Context, guest *link.Client, m fingerprint.Mount, uid int) error {
+	test, rights := "-r", "rX"
+	if m.Writable {
+		test, rights = "-w", "rwX"
+	}
+	status, _, err := guest.Output(ctx, "/bin/sh", "-c", `test "$1" "$2"`, "sh", test, m.Guest)
+	if err != nil || status == 0 {
+		return err
+	}
+	fix := "give your user that right to " + m.Host
+	if uid != os.Getuid() && uid != 0 {
+		fix = fmt.Sprintf("let that user in with `setfacl -R -m u:%d:%s %s` or `chown -R %[1]d %[3]s`, or run Berth as the folder's owner", uid, rights, Quote(m.Host))
+	}
+	if m.Writable {
+		return runtime.BadMount.Because(fmt.Errorf("the sandbox runs as user %d, who cannot write %s", uid, m.Host)).WithFix(fix)
+	}
+	r.warn(fmt.Sprintf("the sandbox runs as user %d, who cannot read %s: %s", uid, m.Host, fix))
+	return nil
+}

@@ -1,0 +1,102 @@
+package onboard
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"berth/journal"
+	"berth/onboard/session"
+	"berth/registry"
+)
+
+// begin puts this attempt and its plan in the journal, once. Until then the run has written nothing.
+func (r *run) begin() (err error) {
+	if r.writing || r.aside {
+		return nil
+	}
+	var opening []journal.Record
+	if !r.latest.Unfinished() {
+		r.latest.Close()
+		if r.latest, err = r.sessions().Next(r.row.Name); err != nil {
+			return err
+		}
+	}
+	if r.row.Exists() && r.latest.Row.Revision != r.row.Revision {
+		opening = append(opening, session.RowIntent{Row: r.row, Found: true})
+	}
+	number := r.latest.Attempt + 1
+	if r.row.Owner.Session == string(r.latest.ID) { // a journal may have lost its tail
+		number = max(number, r.row.Owner.Attempt+1)
+	}
+	secrets := r.keyring.unstored(r.plan.Settings.Secrets())
+	opening = append(opening, session.Attempt{Number: number, Time: time.Now(), Berth: r.Version, Secrets: secrets})
+	r.lock.sign("the session " + string(r.latest.ID))
+	// A plan is recorded only once the secrets that it names are there.
+	if len(secrets) > 0 {
+		if err := r.latest.Append(opening...); err != nil {
+			return err
+		}
+		if err := r.keyring.store(secrets); err != nil {
+			return err
+		}
+		opening = nil
+	}
+	if r.latest.Plan == nil || !samePlan(*r.latest.Plan, r.plan) {
+		opening = append(opening, r.plan)
+	}
+	if err := r.latest.Append(opening...); err != nil {
+		return err
+	}
+	r.writing = true
+	return nil
+}
+
+// savePlan records what a step has added to the plan.
+func (r *run) savePlan() error {
+	if r.aside {
+		return errUnfinished
+	}
+	return r.latest.Append(r.plan)
+}
+
+// commit journals a row and then writes it.
+func (r *run) commit(ctx context.Context, change registry.Change) error {
+	if r.aside {
+		return errUnfinished
+	}
+	row, err := r.rows().Commit(ctx, change, func(next registry.Row) error { return r.latest.Append(session.RowIntent{Row: next}) })
+	if err == nil {
+		r.row = row
+	}
+	return err
+}
+
+// reserve makes the row this attempt's reservation of the plan's settings.
+func (r *run) reserve(ctx context.Context, create registry.Create) error {
+	change, err := r.row.Reserve(r.latest.Owner(), r.plan.Place, registry.Reservation{Settings: r.plan.Settings, Create: create})
+	if err != nil {
+		return err
+	}
+	return r.commit(ctx, change)
+}
+
+// tidy deletes the files that nothing names any more.
+func (r *run) tidy() error {
+	// A write that failed half-way may have left another row than the run knows of.
+	now, err := r.load(r.row.Name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.Home.PruneSecrets(r.row.Name, now.secrets()), r.pruneTrees(now), r.sessions().Prune(r.row.Name))
+}
+
+// samePlan compares plans as they are stored, where nil and empty are one.
+func samePlan(a, b session.Plan) bool {
+	a.Inputs, b.Inputs = a.Inputs.Canonical(), b.Inputs.Canonical()
+	x, errA := json.Marshal(a)
+	y, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(x, y)
+}

@@ -1,0 +1,251 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"berth/fingerprint"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// A RecreateMode says when a run may replace the sandbox.
+type RecreateMode string
+
+// The modes of --recreate-sandbox.
+const (
+	RecreateNever     RecreateMode = ""
+	RecreateAlways    RecreateMode = "always"
+	RecreateIfChanged RecreateMode = "if-changed"
+)
+
+// A Request is one command line of `berth onboard`.
+type Request struct {
+	Name     string
+	Options  Options
+	Resume   bool
+	Fresh    bool
+	DryRun   bool
+	Recreate RecreateMode
+	Wait     time.Duration // for a busy name
+
+	startOnly bool // bring up what is published, and take no change
+	reprobe   bool // issue a new receipt for the route
+}
+
+// A run is one attempt to bring a name to ready.
+type run struct {
+	Berth
+	stored
+	request Request
+	lock    *nameLock
+	machine machine
+
+	// What preflight settles.
+	plan    session.Plan
+	keyring keyring
+	tree    fingerprint.Tree // the build context, if it was read
+	driver  runtime.Driver
+	listed  []runtime.Instance
+	checked registry.Place // where the plan is known to be able to run
+	// aside is set when `start` works beside an unfinished session, which it leaves alone.
+	aside bool
+
+	writing bool // this attempt is in the journal
+	probed  bool // a real completion has just passed
+	steps   []StepResult
+
+	sink     Sink
+	emitting sync.Mutex
+	warnings []string
+}
+
+// Onboard brings a sandbox to ready. The last event holds the result too.
+func (b Berth) Onboard(ctx context.Context, request Request, sink Sink) Result {
+	for {
+		r := &run{Berth: b, request: request, sink: sink}
+		r.row.Name = request.Name
+		err := r.execute(ctx)
+		result := r.conclude(ctx, err)
+		if errors.Is(err, errOvertaken) {
+			continue
+		}
+		r.emit(Event{Kind: Finished, Result: &result})
+		return result
+	}
+}
+
+// errOvertaken says that another run recorded a new name first, so the plan has to be made again.
+var errOvertaken = errors.New("another run got there first")
+
+func (r *run) execute(ctx context.Context) error {
+	r.machine = newMachine(session.New)
+	if err := r.open(ctx); err != nil {
+		return err
+	}
+	if r.latest.Unfinished() {
+		r.machine = newMachine(r.latest.State)
+	}
+	steps := map[session.State]func(context.Context, *run) (decision, error){
+		session.Preflight: takePreflight,
+		session.Inference: inferenceStep().take,
+		session.Sandbox:   sandboxStep().take,
+		session.Messaging: messagingStep().take,
+		session.Verify:    verifyStep().take,
+	}
+	err := r.machine.fire(attempt)
+	for err == nil && r.machine.state() != session.Ready {
+		state, began := r.machine.state(), time.Now()
+		r.emit(Event{Kind: StepStarted})
+		var d decision
+		if d, err = steps[state](ctx, r); err != nil {
+			return err
+		}
+		r.steps = append(r.steps, StepResult{state, d.action, d.reason})
+		r.emit(Event{Kind: StepDone, Action: d.action, Message: d.reason, Millis: time.Since(began).Milliseconds()})
+		err = r.move(advance, session.Move{Action: string(d.action), Reason: d.reason})
+	}
+	return err
+}
+
+// open settles the name, takes its lock and reads its state. A name that has never
+// been used is locked only once its plan is good, so that bad input writes nothing.
+func (r *run) open(ctx context.Context) (err error) {
+	if r.request.Name == "" && (r.request.Resume || r.request.Fresh) {
+		if r.request.Name, err = r.chooseName(); err != nil {
+			return err
+		}
+	}
+	name := r.request.Name
+	if r.row.Name = name; name == "" {
+		return nil // the plan lists it with all else that is missing
+	}
+	if err := registry.CheckName(name); err != nil {
+		return err
+	}
+	if _, unused := os.Stat(r.Home.NameLock(name)); unused == nil && !r.request.DryRun {
+		if r.lock, err = r.Berth.lock(ctx, name, r.request.Wait); err != nil {
+			return err
+		}
+	}
+	if r.stored, err = r.load(name); err != nil || !r.destroying() {
+		return err
+	}
+	if !r.request.DryRun {
+		if err := r.hold(ctx); err != nil {
+			return err
+		}
+		r.warn("finishing a destroy that was interrupted")
+		if err := r.finishDestroy(ctx, r.stored, false); err != nil {
+			return err
+		}
+	}
+	r.stored = stored{row: registry.Row{Name: name}}
+	return nil
+}
+
+// hold takes the name's lock if open did not.
+func (r *run) hold(ctx context.Context) (err error) {
+	if r.lock != nil {
+		return nil
+	}
+	if r.lock, err = r.Berth.lock(ctx, r.row.Name, r.request.Wait); err != nil {
+		return err
+	}
+	if now, err := r.load(r.row.Name); err != nil || now.row.Revision != r.row.Revision || now.describe().Attempt != r.describe().Attempt {
+		return errOvertaken
+	}
+	return nil
+}
+
+// move makes a transition, and notes it if this attempt is in the journal.
+func (r *run) move(t trigger, move session.Move) error {
+	move.Time, move.From = time.Now(), r.machine.state()
+	if err := r.machine.fire(t); err != nil || !r.writing {
+		return err
+	}
+	move.To = r.machine.state()
+	return r.latest.Note(move)
+}
+
+// conclude undoes a recreate that failed, records how the run ended and lets go of the name.
+func (r *run) conclude(ctx context.Context, err error) Result {
+	defer r.lock.release()
+	defer func() { r.latest.Close() }()
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	ctx = context.WithoutCancel(ctx)
+	if r.writing {
+		if err != nil {
+			r.recover(ctx, err)
+		}
+		if tidyErr := r.tidy(); err == nil {
+			err = tidyErr
+		}
+	}
+	result := r.describe()
+	result.Status, result.DryRun, result.Steps, result.Warnings = StatusReady, r.request.DryRun, r.steps, r.warnings
+	if r.row.HasSandbox() {
+		result.Gateway.PID = r.gateway(r.row.Sandbox.ID).PID()
+	}
+	if err == nil {
+		if r.request.DryRun {
+			result.Status = r.statusOf(ctx, storedEntry{r.stored, nil}, r.instancesOf(ctx, r.row.Name)).Status
+		}
+		return result
+	}
+	result.Error = explain(err, situation{name: r.row.Name, request: r.request, recorded: r.writing || r.driver != nil && r.known() && samePlan(r.plan, r.recordedPlan()),
+		changing: r.row.HasSandbox() && !samePlan(r.recordedPlan(), r.publishedPlan()), plan: r.plan})
+	result.Error.redact(r.keyring.all())
+	result.Status = result.Error.status()
+	if drifted, ok := errors.AsType[*driftError](err); ok {
+		result.Drift = drifted.drift
+	}
+	if t, recorded := map[Status]trigger{StatusPaused: pause, StatusFailed: fail, StatusDamaged: fail}[result.Status]; recorded && r.writing {
+		_ = r.move(t, session.Move{Failure: &result.Error.Failure}) // the disk may be why we failed
+	}
+	return result
+}
+
+func (r *run) emit(e Event) {
+	r.emitting.Lock()
+	defer r.emitting.Unlock()
+	e.Time, e.Name = time.Now(), r.request.Name
+	if e.Kind != Finished && r.machine.state() != session.New {
+		e.Step = r.machine.state()
+	}
+	if e.Kind == Warning {
+		r.warnings = append(r.warnings, e.Message)
+	}
+	if r.sink != nil {
+		r.sink(e)
+	}
+}
+
+func (r *run) warn(text string) { r.emit(Event{Kind: Warning, Message: text}) }
+
+// patiently runs slow work under the probe's deadline, and says now and then that it is still waiting.
+func (r *run) patiently(ctx context.Context, what string, work func(context.Context) error) error {
+	limit, began := r.plan.Settings.ProbeTimeout.Or(defaultProbeTimeout), time.Now()
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	var reporting sync.WaitGroup
+	defer reporting.Wait()
+	defer cancel()
+	reporting.Go(func() {
+		for gap := time.Second; ; gap = min(2*gap, 15*time.Second) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(gap):
+				r.emit(Event{Kind: Progress, Message: fmt.Sprintf("waiting for %s: %s of %s (--probe-timeout)", what, time.Since(began).Round(time.Second), limit)})
+			}
+		}
+	})
+	return work(ctx)
+}

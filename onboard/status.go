@@ -1,0 +1,127 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"berth/onboard/gateway"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// A lookUp gives the driver of a place, and the sandboxes that it has.
+type lookUp func(registry.Place) (runtime.Driver, []runtime.Instance, error)
+
+// instancesOf asks each place at most once, for one name or, if that is empty, for all.
+func (b Berth) instancesOf(ctx context.Context, name string) lookUp {
+	type answer struct {
+		driver    runtime.Driver
+		instances []runtime.Instance
+	}
+	var mu sync.Mutex
+	asked := map[registry.Place]func() (answer, error){}
+	return func(at registry.Place) (runtime.Driver, []runtime.Instance, error) {
+		mu.Lock()
+		if asked[at] == nil {
+			asked[at] = sync.OnceValues(func() (a answer, err error) {
+				a.driver, a.instances, err = b.list(ctx, at, name)
+				return a, err
+			})
+		}
+		ask := asked[at]
+		mu.Unlock()
+		a, err := ask()
+		return a.driver, a.instances, err
+	}
+}
+
+// Status reports one sandbox. It takes no lock, and changes and starts nothing.
+func (b Berth) Status(ctx context.Context, name string) Result {
+	s, err := b.loadKnown(name)
+	return b.statusOf(ctx, storedEntry{s, err}, b.instancesOf(ctx, name))
+}
+
+// List reports every sandbox, a damaged one as damaged.
+func (b Berth) List(ctx context.Context) ([]Result, error) {
+	all, err := b.loadAll()
+	results, places := make([]Result, len(all)), b.instancesOf(ctx, "")
+	var group errgroup.Group
+	group.SetLimit(32) // so that gateways that hang are waited for together
+	for i, entry := range all {
+		group.Go(func() error {
+			results[i] = b.statusOf(ctx, entry, places)
+			return nil
+		})
+	}
+	return results, errors.Join(err, group.Wait())
+}
+
+func (b Berth) gatewayOf(row registry.Row) gateway.Handle {
+	return gateway.At(b.Home, runtime.Ref{Name: row.Name, ID: row.Sandbox.ID})
+}
+
+func (b Berth) statusOf(ctx context.Context, s storedEntry, places lookUp) Result {
+	result := s.describe()
+	status, err := StatusDamaged, s.err
+	switch {
+	case errors.Is(err, errNoSuchSandbox) || err == nil && !s.known():
+		status, err = StatusMissing, errNoSuchSandbox
+	case err != nil:
+	case s.destroying():
+		status, err = StatusUnfinished, errDestroying
+	case !s.row.HasSandbox():
+		status, err = StatusUnfinished, errUnfinished
+	default:
+		result.Gateway.PID = b.gatewayOf(s.row).PID()
+		status, err = b.health(ctx, s.stored, places)
+	}
+	if unfinished := s.latest.Unfinished() || s.row.State == registry.Pending; unfinished && s.err == nil && !s.destroying() && status != StatusUnreachable {
+		status, err = StatusUnfinished, first(s.checkOwner(), errUnfinished)
+		if s.latest.Unfinished() && s.latest.Failure != nil {
+			result.Status = map[session.State]Status{session.Paused: StatusPaused, session.Failed: StatusFailed}[s.latest.State]
+			result.Error = &Failure{Failure: *s.latest.Failure}
+			return result
+		}
+	}
+	if result.Status = status; err != nil && status != StatusStopped {
+		result.Error = Explain(err, s.row.Name)
+	}
+	return result
+}
+
+// health says how a published sandbox is, by what a run would decide to do about it.
+func (b Berth) health(ctx context.Context, s stored, places lookUp) (Status, error) {
+	driver, instances, err := places(s.row.Place)
+	if err != nil {
+		return StatusUnreachable, err
+	}
+	// Only this name's: a list has those of all.
+	own := slices.DeleteFunc(slices.Clone(instances), func(i runtime.Instance) bool { return i.Name != s.row.Name })
+	f, err := b.observe(ctx, driver, s.row, s.publishedPlan(), own)
+	if err != nil {
+		return StatusUnreachable, err
+	}
+	published, exists := f.instance(s.row.Sandbox.ID)
+	server := s.row.Settings.Route.Server().ID
+	switch serving, _ := b.server(s.row.Name, server).Alive(); {
+	case f.files != runtime.AllFiles:
+		return StatusMissing, errFilesMissing
+	case !exists:
+		return StatusMissing, errSandboxGone
+	case !published.Running:
+		return StatusStopped, errStopped
+	case f.gateway.Settings == "":
+		return StatusDegraded, gateway.ErrDown
+	case server != "" && !serving:
+		return StatusDegraded, errServerDown
+	}
+	if err := s.row.CheckAuthority(); err != nil {
+		return StatusDamaged, err
+	}
+	return StatusReady, nil
+}

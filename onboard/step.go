@@ -1,0 +1,51 @@
+package onboard
+
+import "context"
+
+// An Action is what a step decides to do.
+type Action string
+
+// The actions. The sandbox step has its own five.
+const (
+	Skip     Action = "skip"
+	Apply    Action = "apply"
+	Create   Action = "create"
+	Reuse    Action = "reuse"
+	Start    Action = "start"
+	Adopt    Action = "adopt"
+	Recreate Action = "recreate"
+)
+
+// A decision is the outcome of a pure function of what was observed.
+type decision struct {
+	action Action
+	reason string
+	idle   bool // the world already matches
+}
+
+func skip(reason string) decision  { return decision{Skip, reason, true} }
+func apply(reason string) decision { return decision{Apply, reason, false} }
+
+// A step looks at the world, decides, and changes it. Every kind of run, a dry
+// one too, goes through the same observe and decide.
+type step[Facts any] struct {
+	observe func(*run, context.Context) (Facts, error)
+	decide  func(Facts) (decision, error)
+	// apply may change the decision, when the world turns out otherwise.
+	apply func(*run, context.Context, Facts, *decision) error
+}
+
+func (s step[Facts]) take(ctx context.Context, r *run) (decision, error) {
+	facts, err := s.observe(r, ctx)
+	if err != nil {
+		return decision{}, err
+	}
+	d, err := s.decide(facts)
+	if err != nil || d.idle || r.request.DryRun {
+		return d, err
+	}
+	if err := r.begin(); err != nil {
+		return d, err
+	}
+	return d, s.apply(r, ctx, facts, &d)
+}

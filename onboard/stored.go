@@ -1,0 +1,162 @@
+package onboard
+
+import (
+	"fmt"
+	"slices"
+
+	"berth/journal"
+	"berth/onboard/session"
+	"berth/registry"
+)
+
+// stored is what the state folder says of one name.
+type stored struct {
+	row    registry.Row
+	latest *session.Session // nil if the name has no journal
+}
+
+// load reads a name's state. On an error it still returns what could be read.
+func (b Berth) load(name string) (stored, error) {
+	ids, err := b.sessions().IDs(name)
+	if err != nil {
+		return stored{row: registry.Row{Name: name}}, err
+	}
+	return b.loadWith(name, ids)
+}
+
+// loadWith reads the journal before the row, which is the order that they are
+// written in: a reader that holds no lock then never misses a row that is there.
+func (b Berth) loadWith(name string, ids []session.ID) (s stored, err error) {
+	if len(ids) > 0 {
+		s.latest, err = b.sessions().Load(ids[len(ids)-1])
+	}
+	var rowErr error
+	switch s.row, rowErr = b.rows().Load(name); {
+	case s.destroying():
+		return s, nil
+	case rowErr != nil:
+		return s, rowErr
+	case err != nil || s.row.Exists():
+		return s, err
+	}
+	// A journal that was only just begun does not hold the row yet.
+	for _, id := range slices.Backward(ids) {
+		if earlier, err := b.sessions().Load(id); err != nil || earlier.Row.Name != "" {
+			if err == nil && earlier.Row.HasSandbox() {
+				err = &journal.DamagedError{Path: b.rows().Path(name), Err: errRowLost}
+			}
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+func (s stored) destroying() bool { return s.latest != nil && s.latest.Destroy != nil }
+
+// known reports whether anything is recorded.
+func (s stored) known() bool { return s.row.Exists() || s.latest.Unfinished() }
+
+// recordedPlan is the unfinished session's plan, or else what is published.
+func (s stored) recordedPlan() session.Plan {
+	if s.latest.Unfinished() && s.latest.Plan != nil && !s.latest.Retiring {
+		plan := *s.latest.Plan
+		if s.row.HasSandbox() {
+			plan.Place = s.row.Place
+		}
+		return plan
+	}
+	return s.publishedPlan()
+}
+
+func (s stored) publishedPlan() session.Plan {
+	if !s.row.HasSandbox() {
+		return session.Plan{}
+	}
+	return session.PlanOf(s.row)
+}
+
+// recreating reports whether a recreate has been agreed or begun, and not finished.
+func (s stored) recreating() bool {
+	return s.row.HasSandbox() && (s.recordedPlan().Recreates(s.row) || s.row.Reservation.Create.ID != "")
+}
+
+// checkOwner refuses a reservation that is not the unfinished session's.
+func (s stored) checkOwner() error {
+	var owner registry.Owner
+	if s.latest.Unfinished() {
+		owner = s.latest.Owner()
+		owner.Attempt = max(owner.Attempt, s.row.Owner.Attempt)
+	}
+	return s.row.CheckOwner(owner)
+}
+
+// Names returns every name that has a row or an unfinished session, in order.
+func (b Berth) Names() ([]string, error) {
+	all, err := b.loadAll()
+	names := make([]string, len(all))
+	for i, s := range all {
+		names[i] = s.row.Name
+	}
+	return names, err
+}
+
+type storedEntry struct {
+	stored
+	err error
+}
+
+// loadAll reads each folder once, so that its time grows only with the names.
+func (b Berth) loadAll() ([]storedEntry, error) {
+	ids, err := b.sessions().IDs("")
+	if err != nil {
+		return nil, err
+	}
+	names, err := b.rows().Names()
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string][]session.ID{}
+	for _, id := range ids {
+		byName[id.Name()] = append(byName[id.Name()], id)
+		names = append(names, id.Name())
+	}
+	slices.Sort(names)
+	var all []storedEntry
+	for _, name := range slices.Compact(names) {
+		if s, err := b.loadWith(name, byName[name]); err != nil || s.known() {
+			all = append(all, storedEntry{s, err})
+		}
+	}
+	return all, nil
+}
+
+// chooseName picks the sandbox that --resume means when it is given no name.
+func (b Berth) chooseName() (string, error) {
+	all, err := b.loadAll()
+	if err != nil {
+		return "", err
+	}
+	var names, unfinished []string
+	for _, s := range all {
+		if names = append(names, s.row.Name); s.latest.Unfinished() {
+			unfinished = append(unfinished, s.row.Name)
+		}
+	}
+	if len(unfinished) > 0 {
+		names = unfinished
+	}
+	switch len(names) {
+	case 0:
+		return "", nil
+	case 1:
+		return names[0], nil
+	}
+	return "", &choiceError{names}
+}
+
+// A choiceError says that a name has to be chosen.
+type choiceError struct{ names []string }
+
+func (e *choiceError) Error() string {
+	return fmt.Sprintf("name the sandbox to resume, one of %v", e.names)
+}

@@ -1,0 +1,75 @@
+package onboard
+
+import (
+	"context"
+	"slices"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/runtime"
+	"berth/runtime/detach"
+)
+
+// strays are a name's things whose id neither its row nor its unfinished session names.
+type strays struct {
+	sandboxes []runtime.Ref
+	processes []detach.Process
+	secrets   []home.SecretID
+}
+
+func (s strays) count() int { return len(s.sandboxes) + len(s.processes) + len(s.secrets) }
+func (s strays) any() bool  { return s.count() > 0 }
+
+// findStrays needs state that loaded without an error: with a lost or damaged
+// row, everything would look stray.
+func (b Berth) findStrays(s stored, instances []runtime.Instance) (found strays, err error) {
+	name, row := s.row.Name, s.row
+	sandboxes := []string{row.Sandbox.ID, row.Reservation.Create.ID}
+	for _, instance := range instances {
+		if !slices.Contains(sandboxes, instance.ID) {
+			found.sandboxes = append(found.sandboxes, instance.Ref)
+		}
+	}
+	servers := []string{row.Settings.Route.Server().ID, row.Reservation.Settings.Route.Server().ID, s.recordedPlan().Settings.Route.Server().ID}
+	for role, named := range map[home.Role][]string{home.Gateway: sandboxes, home.Server: servers} {
+		ids, err := journal.Names(b.Home.Processes(name, role))
+		if err != nil {
+			return found, err
+		}
+		for _, id := range ids {
+			if !slices.Contains(named, id) {
+				found.processes = append(found.processes, detach.Process(b.Home.Process(name, role, id)))
+			}
+		}
+	}
+	found.secrets, err = b.Home.SpareSecrets(name, s.secrets())
+	return found, err
+}
+
+// removeStrays leaves the name's files alone.
+func (b Berth) removeStrays(ctx context.Context, driver runtime.Driver, s stored, found strays) error {
+	for _, process := range found.processes {
+		if err := process.Remove(ctx); err != nil {
+			return err
+		}
+	}
+	for _, ref := range found.sandboxes {
+		if err := driver.Remove(ctx, ref); err != nil {
+			return err
+		}
+	}
+	if len(found.secrets) == 0 {
+		return nil
+	}
+	return b.Home.PruneSecrets(s.row.Name, s.secrets())
+}
+
+// sweep goes by the run's last look at the runtime: what it has made since is in the row.
+func (r *run) sweep(ctx context.Context) error {
+	found, err := r.findStrays(r.stored, r.listed)
+	if err != nil {
+		return err
+	}
+	r.listed = slices.DeleteFunc(slices.Clone(r.listed), func(i runtime.Instance) bool { return slices.Contains(found.sandboxes, i.Ref) })
+	return r.removeStrays(ctx, r.driver, r.stored, found)
+}

@@ -1,0 +1,96 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"berth/onboard/agent"
+	"berth/onboard/gateway"
+	"berth/registry"
+	"berth/runtime/link"
+)
+
+// Link returns a link to a running sandbox. It takes no lock unless the gateway has to be started.
+func (b Berth) Link(ctx context.Context, name string) (*link.Client, registry.Row, error) {
+	if err := registry.CheckName(name); err != nil {
+		return nil, registry.Row{}, err
+	}
+	row, err := b.rows().Load(name)
+	if err != nil {
+		return nil, row, err
+	}
+	if row.HasSandbox() {
+		guest, err := b.gatewayOf(row).Link(ctx)
+		if alive, _ := b.gatewayOf(row).Alive(); err == nil || alive {
+			return guest, row, err
+		}
+	}
+	if row, err = b.restartGateway(ctx, name); err != nil {
+		return nil, row, err
+	}
+	guest, err := b.gatewayOf(row).Link(ctx)
+	return guest, row, err
+}
+
+func (b Berth) restartGateway(ctx context.Context, name string) (registry.Row, error) {
+	if s, err := b.loadKnown(name); err != nil {
+		return s.row, err
+	}
+	// Whoever has the lock is most likely bringing the sandbox up.
+	lock, err := b.lock(ctx, name, 30*time.Second)
+	if err != nil {
+		return registry.Row{}, err
+	}
+	defer lock.release()
+	s, err := b.loadKnown(name)
+	switch {
+	case err != nil:
+		return s.row, err
+	case s.destroying():
+		return s.row, errDestroying
+	case !s.row.HasSandbox():
+		return s.row, errUnfinished
+	}
+	switch status, err := b.health(ctx, s, b.instancesOf(ctx, name)); {
+	case status == StatusStopped && s.recreating():
+		return s.row, errUnfinished
+	case err != nil && status != StatusDegraded:
+		return s.row, err
+	}
+	return s.row, b.gatewayOf(s.row).Start(b.Self)
+}
+
+// Ask runs one turn of a sandbox's agent, and returns its reply.
+func (b Berth) Ask(ctx context.Context, name string, turn agent.Turn) (string, error) {
+	switch {
+	case strings.TrimSpace(turn.Prompt) == "":
+		return "", UsageError{errors.New("the prompt is empty")}
+	case len(turn.Prompt) > agent.MaxPrompt:
+		return "", UsageError{fmt.Errorf("the prompt is longer than the limit of %d MiB", agent.MaxPrompt>>20)}
+	case len(turn.Conversation) > agent.MaxConversationID:
+		return "", UsageError{fmt.Errorf("the conversation's id is longer than the limit of %d bytes", agent.MaxConversationID)}
+	}
+	guest, row, err := b.Link(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	defer guest.Close()
+	a, err := agent.LookUp(row.Sandbox.Receipt.Inputs.Agent)
+	if err != nil {
+		return "", err
+	}
+	return a.Ask(ctx, guest, row.Settings, turn)
+}
+
+// Logs writes a sandbox's gateway log to out, and with follow goes on until ctx ends.
+func (b Berth) Logs(ctx context.Context, name string, out io.Writer, follow bool) error {
+	// Damaged state is when a log is wanted most.
+	if _, err := b.loadKnown(name); registry.CheckName(name) != nil || errors.Is(err, errNoSuchSandbox) {
+		return err
+	}
+	return gateway.CopyLog(ctx, out, b.Home.Log(name), follow)
+}

@@ -1,0 +1,104 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"berth/onboard"
+	"berth/onboard/session"
+)
+
+// Failure writes an error and its way out.
+func Failure(w io.Writer, f *onboard.Failure) {
+	fmt.Fprintf(w, "berth: %s\n", line(f.Message))
+	remedy(w, "  ", f.Remedy)
+}
+
+func remedy(w io.Writer, indent string, r session.Remedy) {
+	command := Clean(onboard.Quote(r.Command...))
+	switch {
+	case r.First != "":
+		fmt.Fprintf(w, "%sfix:  %s\n%sthen: %s\n", indent, line(r.First), indent, command)
+	case command != "":
+		fmt.Fprintf(w, "%srun:  %s\n", indent, command)
+	}
+	if r.Or != nil {
+		fmt.Fprintf(w, "%sor, %s:\n%s      %s\n", indent, line(r.Or.First), indent, Clean(onboard.Quote(r.Or.Command...)))
+	}
+}
+
+// Ready writes how a run ended well.
+func Ready(w io.Writer, r onboard.Result) {
+	if r.DryRun {
+		fmt.Fprintf(w, "This was a dry run, and %s is as it was.\n", r.Name)
+		return
+	}
+	fmt.Fprintf(w, "%s is ready: the %s agent on %s, with %s.\n", r.Name, line(r.Sandbox.Agent), line(r.Sandbox.Runtime), model(r.Route))
+	for _, step := range r.Steps {
+		if step.Action == onboard.Create {
+			fmt.Fprintf(w, "  Ask it:        berth ask %s \"What is in your workspace?\"\n  Open a shell:  berth connect %[1]s\n", r.Name)
+		}
+	}
+}
+
+func model(route onboard.RouteResult) string {
+	switch route.Provider {
+	case "":
+		return "-"
+	case "echo":
+		return "no model (echo)"
+	}
+	return line(fmt.Sprintf("%s (%s)", cmp.Or(route.Model, "a model yet to be named"), route.Provider))
+}
+
+// table aligns rows of cells, each cleaned.
+func table(w io.Writer, rows [][]string) {
+	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = line(cell)
+		}
+		fmt.Fprintln(aligned, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+	}
+	aligned.Flush()
+}
+
+// List writes a line for each sandbox.
+func List(w io.Writer, results []onboard.Result) {
+	if len(results) == 0 {
+		fmt.Fprintln(w, "There are no sandboxes. Make one with `berth onboard NAME --provider echo`.")
+		return
+	}
+	rows := [][]string{{"NAME", "STATUS", "RUNTIME", "AGENT", "MODEL"}}
+	for _, r := range results {
+		rows = append(rows, []string{r.Name, string(r.Status), cmp.Or(r.Sandbox.Runtime, "-"), cmp.Or(r.Sandbox.Agent, "-"), model(r.Route)})
+	}
+	table(w, rows)
+}
+
+// Status writes all that is known of one sandbox.
+func Status(w io.Writer, r onboard.Result) {
+	rows := [][]string{{"name", r.Name}, {"status", string(r.Status)}}
+	add := func(label, value string, applies bool) {
+		if applies {
+			rows = append(rows, []string{label, value})
+		}
+	}
+	s := r.Sandbox
+	add("sandbox", s.ID+" on "+s.Runtime, s.ID != "")
+	add("image", s.Image, s.Image != "")
+	add("agent", s.Agent, s.Agent != "")
+	add("gpu", fmt.Sprintf("%s, %s", s.GPU.Mode, s.GPU.Proof), s.GPU.Mode != "")
+	add("model", model(r.Route), r.Route.Provider != "")
+	add("endpoint", r.Route.Endpoint, r.Route.Endpoint != "")
+	add("gateway", fmt.Sprint("process ", r.Gateway.PID), r.Gateway.PID != 0)
+	add("session", fmt.Sprintf("%s, attempt %d", r.Session, r.Attempt), r.Session != "")
+	table(w, rows)
+	if r.Error != nil {
+		fmt.Fprintf(w, "\n%s\n", line(r.Error.Message))
+		remedy(w, "  ", r.Error.Remedy)
+	}
+}

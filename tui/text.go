@@ -1,0 +1,46 @@
+// Package tui draws what onboarding reports, for people at a terminal and in logs.
+package tui
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Clean makes text from a model, an engine or a sandbox safe to print. Escape
+// sequences and control characters go; line ends and tabs stay.
+func Clean(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, ansi.Strip(strings.ToValidUTF8(text, string(utf8.RuneError))))
+}
+
+// line is Clean for text that must not start a line of its own.
+func line(text string) string { return strings.Join(strings.Fields(Clean(text)), " ") }
+
+// CleanLines returns a writer that passes whole lines on through Clean.
+func CleanLines(w io.Writer) io.Writer { return &cleanWriter{w: w} }
+
+type cleanWriter struct {
+	w    io.Writer
+	rest []byte
+}
+
+func (c *cleanWriter) Write(p []byte) (int, error) {
+	const longest = 64 << 10
+	c.rest = append(c.rest, p...)
+	end := bytes.LastIndexByte(c.rest, '\n') + 1
+	if len(c.rest) > longest && end == 0 {
+		end = len(c.rest)
+	}
+	_, err := io.WriteString(c.w, Clean(string(c.rest[:end])))
+	c.rest = c.rest[end:]
+	return len(p), err
+}

@@ -33,25 +33,39 @@ func (d driver) Check(ctx context.Context, spec runtime.Spec) error {
 	if _, err := hostCgroups().choose(spec.Limits); err != nil {
 		return err
 	}
-	trial, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(trial, l.command[0], append([]string{"--die-with-parent"}, l.command[1:]...)...)
-	var complaint bytes.Buffer
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = []string{}, &complaint, time.Second
-	cmd.ExtraFiles = append(make([]*os.File, detach.FirstFD-3), l.files...)
-	report, err := cmd.Output()
+	evidence, complaint, err := try(ctx, l)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err != nil {
-		said := cmp.Or(strings.TrimSpace(complaint.String()), "bwrap: "+err.Error())
+		said := cmp.Or(complaint, "bwrap: "+err.Error())
 		return runtime.Unsupported.Because(errors.New(said)).WithFix(advise(said, sysctl))
 	}
-	var evidence runtime.Evidence
-	if err := json.Unmarshal(report, &evidence); err != nil {
-		return runtime.NotIsolated.Because(err)
-	}
 	return evidence.Check()
+}
+
+// try returns as soon as the guest has reported: taking the namespaces down again
+// takes the kernel as long as all the rest.
+func try(ctx context.Context, l *launch) (evidence runtime.Evidence, complaint string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, l.command[0], append([]string{"--die-with-parent"}, l.command[1:]...)...)
+	var stderr bytes.Buffer
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = []string{}, &stderr, time.Second
+	cmd.ExtraFiles = append(make([]*os.File, detach.FirstFD-3), l.files...)
+	report, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return evidence, "", err
+	}
+	if err := json.NewDecoder(report).Decode(&evidence); err != nil {
+		err = cmp.Or(cmd.Wait(), err)
+		return evidence, strings.TrimSpace(stderr.String()), err
+	}
+	go func() { _ = cmd.Wait() }()
+	return evidence, "", nil
 }
 
 func sysctl(name string) string {

@@ -1,0 +1,31 @@
+#!/bin/sh
+# Runs the tests, and says which real parts were missing. Arguments go to `go test`.
+set -eu
+GO=${GO:-go}
+
+# Where it can, all of it runs in a network that has only loopback. Modules are fetched first.
+if [ -z "${BERTH_TEST_ISOLATED:-}" ] && [ "$(id -u)" = 0 ] && command -v ip >/dev/null && unshare --net true 2>/dev/null; then
+  "$GO" list -deps -test ./... >/dev/null
+  BERTH_TEST_ISOLATED=1 exec unshare --net sh -c 'ip link set lo up && exec sh "$@"' sh "$0" "$@"
+fi
+
+dir=$(mktemp -d)
+trap 'rm -rf "$dir"' EXIT
+chmod 755 "$dir"
+export BERTH_SKIPPED="$dir/skipped" BERTH_TEST_BINARY="$dir/berth" BERTH_TEST_CRASH_BINARY="$dir/crash/berth"
+: >"$BERTH_SKIPPED"
+umask 022
+CGO_ENABLED=0 "$GO" build -ldflags='-s -w' -o "$BERTH_TEST_BINARY" ./cmd/berth
+CGO_ENABLED=0 "$GO" build -ldflags='-s -w' -tags crashtest -o "$BERTH_TEST_CRASH_BINARY" ./cmd/berth
+
+[ $# -gt 0 ] || set -- ./...
+status=0
+CGO_ENABLED=${CGO_ENABLED:-0} "$GO" test -count=1 -timeout 18m "$@" || status=$?
+
+if [ -s "$BERTH_SKIPPED" ]; then
+  echo "Skipped for want of a real part (tests, part):"
+  sort "$BERTH_SKIPPED" | uniq -c
+else
+  echo "No real part was skipped."
+fi
+exit "$status"

@@ -2,7 +2,14 @@ GO      ?= go
 PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
-BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
+export CGO_ENABLED ?= 0
+# Go's own stamp fails the build in a clone that another user owns, as under sudo.
+export GOFLAGS := $(shell $(GO) env GOFLAGS) -buildvcs=false
+
+# No pattern with "..." looks into a folder called testdata.
+PACKAGES = ./... $(addprefix ./,$(sort $(dir $(wildcard testdata/*/*.go))))
+
+BUILD = CGO_ENABLED=0 $(GO) build -ldflags '-s -w -X main.release=$(VERSION)'
 # A sandbox is Linux, so on another system the guest is a second file.
 GUEST = $(if $(filter linux,$(shell $(GO) env GOOS)),,bin/berth-linux-$(shell $(GO) env GOARCH))
 
@@ -16,11 +23,11 @@ run: build bubblewrap ## onboard a sandbox called demo, and show it at work
 	@sh cmd/berth/scripts/demo.sh bin/berth
 
 test: bubblewrap ## all tests; says which real parts it had to skip
-	@GO=$(GO) sh testdata/run.sh
+	@GO='$(GO)' sh testdata/run.sh
 
 lint:
-	$(GO) vet -tags crashtest ./... ./testdata/...
-	golangci-lint run ./... ./testdata/...
+	$(GO) vet -tags crashtest $(PACKAGES)
+	golangci-lint run $(PACKAGES)
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'

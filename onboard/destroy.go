@@ -115,9 +115,12 @@ func (b Berth) journaledRow(name string) registry.Row {
 	return registry.Row{Name: name}
 }
 
+// searchPatience is short, since the engine that is searched may be none of ours.
+const searchPatience = 3 * time.Second
+
 // unrecordedPlaces looks for a name that no record places, on each runtime that answers.
 func (b Berth) unrecordedPlaces(ctx context.Context, name string) (places []registry.Place) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, searchPatience)
 	defer cancel()
 	for _, runtimeName := range []string{Bwrap, Docker} {
 		at, err := b.place(runtimeName)

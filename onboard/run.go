@@ -34,8 +34,9 @@ type Request struct {
 	Recreate RecreateMode
 	Wait     time.Duration // for a busy name
 
-	startOnly bool // bring up what is published, and take no change
-	reprobe   bool // issue a new receipt for the route
+	startOnly bool      // bring up what is published, and take no change
+	reprobe   bool      // issue a new receipt for the route
+	lock      *nameLock // the name's, if the caller holds it
 }
 
 // A run is one attempt to bring a name to ready.
@@ -68,7 +69,7 @@ type run struct {
 // Onboard brings a sandbox to ready. The last event holds the result too.
 func (b Berth) Onboard(ctx context.Context, request Request, sink Sink) Result {
 	for {
-		r := &run{Berth: b, request: request, sink: sink}
+		r := &run{Berth: b, request: request, lock: request.lock, sink: sink}
 		r.row.Name = request.Name
 		err := r.execute(ctx)
 		result := r.conclude(ctx, err)
@@ -128,7 +129,7 @@ func (r *run) open(ctx context.Context) (err error) {
 	if err := registry.CheckName(name); err != nil {
 		return err
 	}
-	if _, unused := os.Stat(r.Home.NameLock(name)); unused == nil && !r.request.DryRun {
+	if _, unused := os.Stat(r.Home.NameLock(name)); unused == nil && !r.request.DryRun && r.lock == nil {
 		if r.lock, err = r.Berth.lock(ctx, name, r.request.Wait); err != nil {
 			return err
 		}
@@ -175,7 +176,9 @@ func (r *run) move(t trigger, move session.Move) error {
 
 // conclude undoes a recreate that failed, records how the run ended and lets go of the name.
 func (r *run) conclude(ctx context.Context, err error) Result {
-	defer r.lock.release()
+	if r.lock != r.request.lock {
+		defer r.lock.release()
+	}
 	defer func() { r.latest.Close() }()
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/tui"
+)
+
+func (a *app) sessions() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "sessions [ID|NAME]", Short: "List the onboarding sessions, or show one's timeline", Args: cobra.MaximumNArgs(1),
+		RunE: a.action(func(_ context.Context, b onboard.Berth, args []string) error {
+			which := strings.Join(args, "")
+			reports, err := b.Sessions(which)
+			switch one := len(reports) == 1 && reports[0].ID == which; {
+			case err != nil:
+				return onboard.Explain(err, "", "sessions")
+			case one && a.json:
+				a.printJSON(reports[0])
+			case one:
+				tui.Timeline(a.stdout, reports[0])
+			case a.json:
+				a.printJSON(struct {
+					Sessions []onboard.SessionReport `json:"sessions"`
+				}{reports})
+			default:
+				tui.Sessions(a.stdout, reports)
+			}
+			return nil
+		}),
+	}
+	a.jsonFlag(cmd)
+	return cmd
+}

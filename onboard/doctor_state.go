@@ -1,0 +1,274 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// A patient is one name, read once for all of its checks.
+type patient struct {
+	Berth
+	stored
+	visit    Visit
+	name     string
+	rowErr   error
+	journals []session.Entry
+	listErr  error
+	places   lookUp
+}
+
+func (b Berth) admit(ctx context.Context, name string, visit Visit) *patient {
+	p := &patient{Berth: b, visit: visit, name: name, places: b.instancesOf(ctx, name)}
+	p.stored, _ = b.load(name) // each error is found again by the check that it belongs to
+	p.journals, p.listErr = b.sessions().List(name)
+	if _, p.rowErr = b.rows().Load(name); p.rowErr == nil && !p.row.Exists() && b.journaledRow(name).HasSandbox() {
+		p.rowErr = &journal.DamagedError{Path: b.rows().Path(name), Err: errRowLost}
+	}
+	return p
+}
+
+func sandboxChecks() []check {
+	return []check{
+		{"destroy", nil, (*patient).checkDestroy},
+		{"row", []string{"destroy"}, (*patient).checkRow},
+		{"journal", []string{"row"}, (*patient).checkJournals},
+		{"runtime", []string{"row"}, (*patient).checkRuntime},
+		{"reservation", []string{"journal", "runtime"}, (*patient).checkReservation},
+		{"strays", []string{"reservation"}, (*patient).checkStrays},
+		{"secrets", []string{"journal"}, (*patient).checkSecrets},
+		{"authority", []string{"reservation", "secrets"}, (*patient).checkAuthority},
+		{"session", []string{"authority"}, (*patient).checkSession},
+	}
+}
+
+// sick is the finding for an error, with the remedy that any other command would give for it.
+func (p *patient) sick(err error, fix func(context.Context, *nameLock) (string, error)) finding {
+	f := explain(err, situation{name: p.name, plan: p.recordedPlan(), recorded: true})
+	found := finding{status: CheckFail, detail: strings.TrimPrefix(f.Message, p.name+": "), remedy: f.Remedy}
+	if fix != nil && !errors.Is(err, journal.ErrNewer) {
+		found.fix, found.remedy = fix, doctorFix(situation{name: p.name}, err)
+	}
+	return found
+}
+
+func (p *patient) checkDestroy(context.Context) finding {
+	if !p.destroying() {
+		return fine("none is under way")
+	}
+	return p.sick(errDestroying, func(ctx context.Context, _ *nameLock) (string, error) {
+		return "finished the destroy", p.finishDestroy(ctx, p.stored, false)
+	})
+}
+
+func (p *patient) checkRow(context.Context) finding {
+	switch {
+	case p.rowErr != nil:
+		return p.sick(p.rowErr, p.rebuildRow)
+	case !p.row.Exists():
+		return fine("there is none yet")
+	}
+	return fine(fmt.Sprintf("%s, revision %d", p.row.State, p.row.Revision))
+}
+
+func (p *patient) rebuildRow(ctx context.Context, _ *nameLock) (did string, err error) {
+	did = "found no row in any journal"
+	aside := ""
+	if !errors.Is(p.rowErr, errRowLost) {
+		if aside, err = p.setAside(p.rows().Path(p.name)); err != nil {
+			return "", err
+		}
+		aside = "; the damaged file is now " + aside
+	}
+	if row := p.journaledRow(p.name); row.Exists() {
+		did, err = "rebuilt the row from its journal", p.rows().Restore(ctx, row)
+	}
+	return did + aside, err
+}
+
+// setAside keeps damaged bytes where nothing reads them.
+func (p *patient) setAside(path string) (string, error) {
+	aside := filepath.Join(p.Home.Damaged(), filepath.Base(path)+"."+home.NewID()[:6])
+	if err := journal.MakeDir(p.Home.Damaged()); err != nil {
+		return "", err
+	}
+	return aside, journal.Rename(path, aside)
+}
+
+func (p *patient) checkJournals(context.Context) finding {
+	var damage []error
+	for _, entry := range p.journals {
+		damage = append(damage, entry.Err)
+	}
+	if err := errors.Join(damage...); err != nil {
+		return p.sick(err, p.replaceJournals)
+	}
+	if p.listErr != nil {
+		return p.sick(p.listErr, nil)
+	}
+	return fine(fmt.Sprint(len(p.journals), " whole"))
+}
+
+// replaceJournals writes the new session first, so that the row is never in no journal.
+func (p *patient) replaceJournals(ctx context.Context, lock *nameLock) (did string, err error) {
+	if p.latest == nil && p.row.Exists() {
+		if err := p.takeOver(ctx, lock); err != nil {
+			return "", err
+		}
+		did = "started a new session from the row; "
+	}
+	var kept []string
+	for _, entry := range p.journals {
+		if entry.Err != nil {
+			aside, err := p.setAside(p.sessions().Path(entry.ID))
+			if err != nil {
+				return "", err
+			}
+			kept = append(kept, aside)
+		}
+	}
+	return did + "the damaged bytes are in " + strings.Join(kept, " and "), nil
+}
+
+// takeOver releases the row's reservation, in a session of its own if none is unfinished.
+// A sandbox that was never published leaves that session unfinished, with its plan.
+func (p *patient) takeOver(ctx context.Context, lock *nameLock) (err error) {
+	r := &run{Berth: p.Berth, stored: p.stored, lock: lock, plan: p.recordedPlan(), keyring: newKeyring(p.Home, p.stored), machine: newMachine(session.New)}
+	defer func() { r.latest.Close() }()
+	if reserved := p.row.Reservation; r.plan.Place.Runtime == "" {
+		r.plan = session.Plan{Place: p.row.Place, Inputs: reserved.Create.Receipt.Inputs, Settings: reserved.Settings}
+	}
+	if r.driver, err = p.Driver(p.row.Place); err != nil {
+		return err
+	}
+	ongoing := p.latest.Unfinished()
+	if err := r.begin(); err != nil {
+		return err
+	}
+	if r.row.State == registry.Pending {
+		err = r.rollBack(ctx)
+	}
+	if err != nil || ongoing || !r.row.HasSandbox() {
+		return err
+	}
+	return r.latest.Append(session.Move{Time: time.Now(), From: r.latest.State, To: session.Retired, Reason: "mended by the doctor"})
+}
+
+func (p *patient) checkRuntime(context.Context) finding {
+	at := p.recordedPlan().Place
+	if p.row.Exists() {
+		at = p.row.Place
+	}
+	if at.Runtime == "" {
+		return fine("none is chosen yet")
+	}
+	if _, _, err := p.places(at); err != nil {
+		return p.sick(err, nil)
+	}
+	return fine(strings.TrimSuffix(at.Runtime+" at "+at.Engine.Host, " at "))
+}
+
+func (p *patient) checkReservation(context.Context) finding {
+	if err := p.checkOwner(); err != nil {
+		return p.sick(fmt.Errorf("%w, which is not unfinished here", err), func(ctx context.Context, lock *nameLock) (string, error) {
+			return "released the reservation", p.takeOver(ctx, lock)
+		})
+	}
+	return fine("none is abandoned")
+}
+
+func (p *patient) checkStrays(ctx context.Context) finding {
+	places := p.placesOf(p.stored)
+	if !p.row.Exists() {
+		places = p.unrecordedPlaces(ctx, p.name)
+	}
+	local, _ := p.place(Bwrap)
+	var removals []func(context.Context) error
+	count := 0
+	for _, at := range append(slices.Clone(places), local)[:max(1, len(places))] {
+		driver, instances, err := p.places(at)
+		var found strays
+		if err == nil {
+			found, err = p.findStrays(p.stored, instances)
+		}
+		if err != nil {
+			return p.sick(err, nil)
+		}
+		count += found.count()
+		removals = append(removals, func(ctx context.Context) error { return p.removeStrays(ctx, driver, p.stored, found) })
+	}
+	if count > 0 {
+		return p.sick(fmt.Errorf("%d sandboxes, processes or secrets of this name are recorded nowhere", count),
+			func(ctx context.Context, _ *nameLock) (did string, err error) {
+				for _, remove := range removals {
+					err = first(err, remove(ctx))
+				}
+				return fmt.Sprintf("removed %d strays, and kept the files", count), err
+			})
+	}
+	if len(places) > 0 && !p.known() {
+		if driver, _, err := p.places(places[0]); err == nil {
+			if files, _ := driver.Files(ctx, p.name); files != runtime.NoFiles {
+				return finding{status: CheckWarn, detail: "its files are there, and no sandbox is recorded for them", remedy: session.Remedy{
+					First: "name the provider that it should have", Command: berth("onboard", p.name, "--runtime", places[0].Runtime, "--provider", "echo")}}
+			}
+		}
+	}
+	return fine("none")
+}
+
+func (p *patient) checkSecrets(context.Context) finding {
+	ids := slices.Compact(slices.Sorted(slices.Values(p.secrets())))
+	for _, id := range ids {
+		if _, err := p.Home.ReadSecret(id); err != nil {
+			return p.sick(fmt.Errorf("%w: %w", home.ErrSecretLost, errors.New(causeOf(err))), nil)
+		}
+	}
+	return fine(fmt.Sprint(len(ids), " stored"))
+}
+
+func (p *patient) checkAuthority(context.Context) finding {
+	err := p.row.CheckAuthority()
+	switch {
+	case err == nil && !p.row.Settings.Route.HostLocal():
+		return fine("the route is not host-local")
+	case err == nil:
+		return fine("the host-local route has its receipt, port and driver")
+	case p.visit.Offline:
+		return p.sick(err, nil)
+	}
+	return p.sick(err, func(ctx context.Context, lock *nameLock) (string, error) {
+		return "probed the server, and issued a new receipt", p.resume(ctx, Request{reprobe: true, lock: lock})
+	})
+}
+
+// resume is a repair that the steps themselves make.
+func (p *patient) resume(ctx context.Context, request Request) error {
+	request.Name, request.Resume = p.name, true
+	if result := p.Onboard(ctx, request, nil); result.Error != nil {
+		return result.Error
+	}
+	return nil
+}
+
+func (p *patient) checkSession(context.Context) finding {
+	if !p.latest.Unfinished() {
+		return fine("none is unfinished")
+	}
+	found := p.sick(errUnfinished, nil)
+	found.status, found.detail = CheckWarn, fmt.Sprintf("%s is unfinished", p.latest.ID)
+	if failure := p.latest.Failure; failure != nil {
+		found.detail, found.remedy = fmt.Sprintf("%s is %s: %s", p.latest.ID, p.latest.State, failure.Message), failure.Remedy
+	}
+	return found
+}

@@ -1,0 +1,118 @@
+package onboard
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"berth/onboard/session"
+	"berth/registry"
+)
+
+// A SessionReport is one journal, for people.
+type SessionReport struct {
+	ID       string    `json:"id"`
+	Name     string    `json:"name"`
+	State    string    `json:"state"` // a session's, or "damaged"
+	Attempts int       `json:"attempts"`
+	Started  time.Time `json:"started,omitzero"`
+	Timeline []Moment  `json:"timeline,omitempty"`
+	Error    *Failure  `json:"error,omitempty"`
+}
+
+// A Moment is one record of a journal, in words. One that has no time of its own has that of the one before.
+type Moment struct {
+	Time time.Time `json:"time,omitzero"`
+	What string    `json:"what"`
+	Text string    `json:"text"`
+}
+
+// Sessions reports the journals of a name, the one with an id, or all if which is empty.
+// Only the one with an id comes with its timeline.
+func (b Berth) Sessions(which string) ([]SessionReport, error) {
+	name := session.ID(which).Name()
+	entries, err := b.sessions().List(name)
+	reports := []SessionReport{}
+	for _, entry := range entries {
+		if which != name && which != string(entry.ID) {
+			continue
+		}
+		report := SessionReport{ID: string(entry.ID), Name: entry.ID.Name(), State: string(StatusDamaged)}
+		if s := entry.Session; entry.Err != nil {
+			report.Error = Explain(entry.Err, report.Name)
+		} else if report.State, report.Attempts, report.Timeline = string(s.State), s.Attempt, timeline(s); len(report.Timeline) > 0 {
+			report.Started = report.Timeline[0].Time
+			if s.Failure != nil {
+				report.Error = &Failure{Failure: *s.Failure}
+			}
+		}
+		if which == name {
+			report.Timeline = nil
+		}
+		reports = append(reports, report)
+	}
+	return reports, err
+}
+
+func timeline(s *session.Session) (moments []Moment) {
+	var now time.Time
+	add := func(what, text string) { moments = append(moments, Moment{now, what, text}) }
+	for _, record := range s.Records {
+		switch r := record.(type) {
+		case session.Attempt:
+			now = r.Time
+			add(fmt.Sprint("attempt ", r.Number), "by Berth "+r.Berth)
+		case session.Plan:
+			add("plan", describePlan(r))
+		case session.RowIntent:
+			if !r.Found {
+				add("row", describeRow(r.Row))
+			}
+		case session.Move:
+			switch now = r.Time; {
+			case r.Failure != nil:
+				add(string(r.From), fmt.Sprintf("%s: %s", r.To, r.Failure.Message))
+			case r.To == session.Retired:
+				add(string(r.To), cmp.Or(r.Reason, "its change was dropped"))
+			default:
+				add(string(r.From), r.Action+": "+r.Reason)
+			}
+			if r.To == session.Ready {
+				add(string(r.To), "the session is finished")
+			}
+		case session.Retire:
+			now = r.Time
+			add("fresh", "dropping the session's change")
+		case session.Destroy:
+			now = r.Time
+			add("destroy", "deleting the sandbox and its files")
+		}
+	}
+	return moments
+}
+
+func describePlan(p session.Plan) string {
+	route := p.Settings.Route
+	text := fmt.Sprintf("%s (%s) on %s, inputs %.19s", cmp.Or(route.Model, "the only model"), route.Provider, p.Place.Runtime, p.Inputs.Digest())
+	if proved(p) {
+		text += ", route proved"
+	}
+	if p.Consent != nil {
+		text += ", may recreate"
+	}
+	return text
+}
+
+func describeRow(row registry.Row) string {
+	switch {
+	case !row.Exists():
+		return "released"
+	case row.Reservation.Create.ID != "":
+		return fmt.Sprintf("revision %d reserves the sandbox %s", row.Revision, row.Reservation.Create.ID)
+	case row.State == registry.Pending:
+		return fmt.Sprintf("revision %d reserves its settings", row.Revision)
+	case row.Verified == verifySubject(row.Sandbox.ID, row.Settings.Route):
+		return fmt.Sprintf("revision %d has the sandbox %s verified", row.Revision, row.Sandbox.ID)
+	}
+	return fmt.Sprintf("revision %d publishes the sandbox %s", row.Revision, row.Sandbox.ID)
+}

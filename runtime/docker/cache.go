@@ -78,7 +78,8 @@ func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base 
 	if err := d.furnish(ctx, t, helper, cached.guest); err != nil {
 		return err
 	}
-	_, err = d.api.ContainerCommit(ctx, helper, container.CommitOptions{Reference: cached.tag,
+	// Podman refuses a commit with no body, and Docker fills an empty one from the container.
+	_, err = d.api.ContainerCommit(ctx, helper, container.CommitOptions{Reference: cached.tag, Config: &container.Config{},
 		Changes: []string{fmt.Sprintf(`LABEL %s=%q %s="-" %s="-"`, labelCache, checked, labelOwner, labelID)}})
 	return err
 }

@@ -13,18 +13,19 @@ func Confirm(ctx context.Context, in io.Reader, out io.Writer, question string) 
 	fmt.Fprintf(out, "%s [y/N] ", line(question))
 	answers := make(chan string, 1)
 	go func() {
-		answer, err := bufio.NewReader(io.LimitReader(in, 1024)).ReadString('\n')
-		if err != nil {
-			answer = ""
-			fmt.Fprintln(out)
-		}
-		answers <- strings.ToLower(strings.TrimSpace(answer))
+		answer, _ := bufio.NewReader(io.LimitReader(in, 1024)).ReadString('\n')
+		answers <- answer
 	}()
+	var answer string
 	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes", nil
+	case answer = <-answers:
 	case <-ctx.Done():
-		fmt.Fprintln(out)
-		return false, context.Cause(ctx)
 	}
+	// An interrupt outweighs an answer that came with it.
+	if err := context.Cause(ctx); err != nil || !strings.HasSuffix(answer, "\n") {
+		fmt.Fprintln(out)
+		return false, err
+	}
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes", nil
 }

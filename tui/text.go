@@ -14,12 +14,22 @@ import (
 // Clean makes text from a model, an engine or a sandbox safe to print. Escape
 // sequences and control characters go; line ends and tabs stay.
 func Clean(text string) string {
+	// Line by line, or a sequence that never ends would hide all that follows.
+	lines := strings.Split(strings.ToValidUTF8(text, string(utf8.RuneError)), "\n")
+	for i, one := range lines {
+		lines[i] = ansi.Strip(one)
+	}
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if IsUnsafe(r) {
 			return -1
 		}
 		return r
-	}, ansi.Strip(strings.ToValidUTF8(text, string(utf8.RuneError))))
+	}, strings.Join(lines, "\n"))
+}
+
+// IsUnsafe reports whether a character can command a terminal, or reorder what it shows.
+func IsUnsafe(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 }
 
 // line is Clean for text that must not start a line of its own.

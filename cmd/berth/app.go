@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -173,11 +174,21 @@ func (d *duration) Set(text string) error {
 
 func (a *app) printJSON(value any) { writeJSON(a.stdout, value, "  ") }
 
+// writeJSON escapes the control characters that JSON allows in a string, since a terminal obeys them too.
 func writeJSON(w io.Writer, value any, indent string) {
-	enc := json.NewEncoder(w)
+	var encoded, safe strings.Builder
+	enc := json.NewEncoder(&encoded)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", indent)
 	_ = enc.Encode(value)
+	for _, r := range encoded.String() {
+		if tui.IsUnsafe(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, _ = io.WriteString(w, safe.String())
 }
 
 type sandboxList struct {
@@ -197,10 +208,13 @@ func (a *app) conclude(results []onboard.Result, show func(onboard.Result)) erro
 			show(result)
 		}
 	}
-	if a.json && a.all {
+	switch {
+	case a.json && a.all:
 		a.printJSON(sandboxList{append([]onboard.Result{}, results...)})
-	} else if a.json {
+	case a.json:
 		a.printJSON(results[0])
+	case len(results) == 0:
+		fmt.Fprintln(a.stdout, "There are no sandboxes.")
 	}
 	return status
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,10 +27,7 @@ func (a *app) ask() *cobra.Command {
 			if name == "" || len(words) == 0 && isTerminal(a.stdin) {
 				return errors.New("give a sandbox's name and a prompt")
 			}
-			again := append([]string{"ask", name, "--"}, words...)
-			if turn.Conversation != "" {
-				again = append([]string{"ask", "--conversation", turn.Conversation}, again[1:]...)
-			}
+			again := askAgain(name, turn.Conversation, words)
 			if turn.Prompt = strings.Join(words, " "); len(words) == 0 || turn.Prompt == "-" {
 				turn.Prompt, err = readPrompt(ctx, a.stdin)
 			}
@@ -55,6 +53,18 @@ func (a *app) ask() *cobra.Command {
 	a.jsonFlag(cmd)
 	a.nameFlag(cmd)
 	return cmd
+}
+
+// askAgain is the command line once more, for a remedy.
+func askAgain(name, conversation string, words []string) []string {
+	again := []string{"ask", name}
+	if conversation != "" {
+		again = append(again, "--conversation", conversation)
+	}
+	if slices.ContainsFunc(words, func(word string) bool { return word != "-" && strings.HasPrefix(word, "-") }) {
+		again = append(again, "--")
+	}
+	return append(again, words...)
 }
 
 // readPrompt reads one byte past the limit, so that a longer prompt is refused and not cut.

@@ -28,6 +28,10 @@ func (a *app) connect() *cobra.Command {
 	return cmd
 }
 
+// plainScreen undoes what a program that was cut off may have left on: the other
+// screen, mouse reports, bracketed paste, a hidden cursor and colours.
+const plainScreen = "\x1b[?1047l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[?25h\x1b[0m"
+
 // takeTerminal puts our terminal in raw mode, so that the one inside does all the work.
 func (a *app) takeTerminal(ctx context.Context) (terminal *link.Terminal, restore func(), err error) {
 	fd := int(a.stdin.Fd())

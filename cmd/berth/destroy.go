@@ -23,17 +23,21 @@ func (a *app) destroy() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			again := []string{"destroy", "--all"}
+			if !a.all {
+				again[1] = names[0]
+			}
+			if force {
+				again = append(again, "--force")
+			}
 			if !yes {
-				if err := a.confirmDestroy(ctx, b, names); err != nil {
+				if err := a.confirmDestroy(ctx, b, names, again); err != nil {
 					return err
 				}
 			}
-			var results []onboard.Result
-			for _, name := range names {
-				if results = append(results, b.Destroy(ctx, name, force, time.Duration(a.wait))); ctx.Err() != nil {
-					break
-				}
-			}
+			results := inTurn(ctx, names, again, func(name string) onboard.Result {
+				return b.Destroy(ctx, name, force, time.Duration(a.wait))
+			})
 			return a.conclude(results, func(r onboard.Result) {
 				if r.Status == onboard.StatusDestroyed {
 					fmt.Fprintf(a.stdout, "%s is destroyed.\n", r.Name)
@@ -50,17 +54,13 @@ func (a *app) destroy() *cobra.Command {
 }
 
 // confirmDestroy asks only about what there is to lose.
-func (a *app) confirmDestroy(ctx context.Context, b onboard.Berth, names []string) error {
+func (a *app) confirmDestroy(ctx context.Context, b onboard.Berth, names, again []string) error {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !b.Exists(ctx, name) })
 	if len(names) == 0 {
 		return nil
 	}
-	again := []string{"destroy", names[0], "--yes"}
-	if a.all {
-		again[1] = "--all"
-	}
 	if !isTerminal(a.stdin) {
-		return onboard.Explain(onboard.ErrNeedsConsent, "", again...)
+		return onboard.Explain(onboard.ErrNeedsConsent, a.subject(names), append(again, "--yes")...)
 	}
 	question := fmt.Sprintf("Destroy %s, with workspace, home folder and keys?", strings.Join(names, ", "))
 	agreed, err := tui.Confirm(ctx, a.stdin, a.stderr, question)
@@ -68,7 +68,15 @@ func (a *app) confirmDestroy(ctx context.Context, b onboard.Berth, names []strin
 		err = onboard.ErrDeclined
 	}
 	if err != nil {
-		return onboard.Explain(err, "", again[:2]...)
+		return onboard.Explain(err, a.subject(names), again...)
 	}
 	return nil
+}
+
+// subject is the sandbox that a refusal names, if it is about one alone.
+func (a *app) subject(names []string) string {
+	if a.all {
+		return ""
+	}
+	return names[0]
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -32,6 +34,9 @@ func (a *app) exec() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVarP(&noTerminal, "no-tty", "T", false, "give the command no terminal")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; a command with flags of its own goes after --, as in `berth exec demo -- ls -l`", err)
+	})
 	a.nameFlag(cmd)
 	return cmd
 }
@@ -53,7 +58,11 @@ func (a *app) runInside(ctx context.Context, name string, argv []string, withTer
 	defer guest.Close()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	command := link.Command{Argv: argv, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Signals: relaySignals(ctx, cancel, withTerminal)}
+	signal.Ignore(syscall.SIGPIPE) // dying of it would leave the terminal raw
+	command := link.Command{
+		Argv: argv, Stdin: a.stdin, Stdout: output{a.stdout, cancel}, Stderr: output{a.stderr, cancel},
+		Signals: relaySignals(ctx, cancel, withTerminal),
+	}
 	restore := func() {}
 	if withTerminal {
 		if command.Terminal, restore, err = a.takeTerminal(ctx); err != nil {
@@ -62,6 +71,12 @@ func (a *app) runInside(ctx context.Context, name string, argv []string, withTer
 	}
 	status, err := guest.Run(ctx, command)
 	restore()
+	if err = cmp.Or(context.Cause(ctx), err); err != nil && withTerminal && isTerminal(a.stderr) {
+		fmt.Fprintln(a.stderr, plainScreen)
+	}
+	if errors.Is(context.Cause(ctx), syscall.EPIPE) {
+		return exitStatus(128 + syscall.SIGPIPE)
+	}
 	if interrupted, ok := errors.AsType[onboard.Interrupted](err); ok {
 		return exitStatus(128 + interrupted.Signal)
 	}
@@ -69,6 +84,20 @@ func (a *app) runInside(ctx context.Context, name string, argv []string, withTer
 		return onboard.Explain(err, name, again...)
 	}
 	return exitStatus(status)
+}
+
+// An output ends the command when a write fails. Nothing would read on, so it would wait for ever.
+type output struct {
+	file *os.File
+	end  context.CancelCauseFunc
+}
+
+func (o output) Write(p []byte) (int, error) {
+	n, err := o.file.Write(p)
+	if err != nil {
+		o.end(err)
+	}
+	return n, err
 }
 
 // relaySignals passes the first signal on, and gives up at the next. With a

@@ -31,7 +31,7 @@ func (a *app) logs() *cobra.Command {
 			if err := b.Logs(ctx, name, out, follow); ctx.Err() != nil {
 				return exitStatus(onboard.Explain(context.Cause(ctx), name, "logs").Exit)
 			} else if err != nil {
-				return a.report(onboard.Explain(err, name, "logs"))
+				return a.report(name, onboard.Explain(err, name, "logs"))
 			}
 			if a.json {
 				a.printJSON(struct {
@@ -48,12 +48,12 @@ func (a *app) logs() *cobra.Command {
 }
 
 // report prints a failure of a command that exits 0 whatever it finds: finding nothing is no failure.
-func (a *app) report(failure *onboard.Failure) error {
+func (a *app) report(name string, failure *onboard.Failure) error {
 	if failure.Code != "no_such_sandbox" {
 		return failure
 	}
 	if tui.Failure(a.stderr, failure); a.json {
-		a.printJSON(onboard.Result{Status: onboard.StatusMissing, Error: failure})
+		a.printJSON(onboard.Result{Name: name, Status: onboard.StatusMissing, Error: failure})
 	}
 	return nil
 }

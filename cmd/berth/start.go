@@ -13,9 +13,12 @@ import (
 
 func (a *app) start() *cobra.Command {
 	progress := tui.Plain(a.stderr)
-	return a.lifecycle("start NAME", "Start a stopped sandbox", onboard.Berth.Names, "%s is ready.\n",
+	return a.lifecycle("start", "Start a stopped sandbox", onboard.Berth.Names, "%s is ready.\n",
 		func(ctx context.Context, b onboard.Berth, name string) onboard.Result {
 			return b.Start(ctx, name, time.Duration(a.wait), func(e onboard.Event) {
+				if a.all {
+					e.Message = name + ": " + e.Message
+				}
 				if e.Action != onboard.Skip {
 					progress(e)
 				}
@@ -24,26 +27,33 @@ func (a *app) start() *cobra.Command {
 }
 
 // lifecycle is a command that does one thing to a name, or to all. One failure does not stop the others.
-func (a *app) lifecycle(use, short string, all func(onboard.Berth) ([]string, error), done string,
+func (a *app) lifecycle(verb, short string, all func(onboard.Berth) ([]string, error), done string,
 	each func(context.Context, onboard.Berth, string) onboard.Result,
 ) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short,
+	cmd := &cobra.Command{Use: verb + " NAME", Short: short,
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
 			names, err := a.nameOrAll(args, func() ([]string, error) { return all(b) })
 			if err != nil {
 				return err
 			}
-			var results []onboard.Result
-			for _, name := range names {
-				if results = append(results, each(ctx, b, name)); ctx.Err() != nil {
-					break
-				}
-			}
+			results := inTurn(ctx, names, []string{verb, "--all"}, func(name string) onboard.Result { return each(ctx, b, name) })
 			return a.conclude(results, func(r onboard.Result) { fmt.Fprintf(a.stdout, done, r.Name) })
 		}),
 	}
 	a.lifecycleFlags(cmd)
 	return cmd
+}
+
+// inTurn works through names until a signal comes. Names that it never reached
+// make a failure, whose remedy is the command again.
+func inTurn(ctx context.Context, names, again []string, work func(name string) onboard.Result) (results []onboard.Result) {
+	for i, name := range names {
+		if i > 0 && ctx.Err() != nil {
+			return append(results, onboard.Result{Name: name, Status: onboard.StatusUnfinished, Error: onboard.Explain(context.Cause(ctx), name, again...)})
+		}
+		results = append(results, work(name))
+	}
+	return results
 }
 
 func (a *app) lifecycleFlags(cmd *cobra.Command) {

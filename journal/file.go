@@ -152,8 +152,12 @@ func Remove(path string) error {
 	})
 }
 
-// unprotect makes the folders below dir writable; a Go module cache, for one, is not.
+// unprotect makes dir and the folders below it writable; a Go module cache, for one, is not.
 func unprotect(dir string) {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return
+	}
+	_ = os.Chmod(dir, 0o700) // a folder that cannot be read cannot be opened
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return

@@ -62,9 +62,9 @@ func (d Decoder) readLog(path string) (records []Record, whole int, err error) {
 func (d Decoder) lines(data []byte) (records []Record, whole int, err error) {
 	data = bytes.TrimRight(data, "\x00")
 	for text := range bytes.Lines(data) {
-		// A crash cuts a line or fills it with zeros. It cannot make other valid
-		// JSON, so a last line that is valid gets no leniency.
-		if whole+len(text) == len(data) && (text[len(text)-1] != '\n' || !json.Valid(text)) {
+		// A crash cuts a line or leaves zeros in it. Any other fault in the last line
+		// is damage to a record that was once whole, and may have been acted on.
+		if whole+len(text) == len(data) && (text[len(text)-1] != '\n' || bytes.IndexByte(text, 0) >= 0) {
 			break
 		}
 		record, err := d.line(text)

@@ -22,7 +22,7 @@ type Home struct{ dir string }
 func Locate(getenv func(string) string) (Home, error) {
 	dir, user := getenv("BERTH_HOME"), getenv("HOME")
 	switch state := getenv("XDG_STATE_HOME"); {
-	case strings.HasPrefix(dir, "~/") && user != "":
+	case strings.HasPrefix(dir+"/", "~/") && user != "":
 		dir = filepath.Join(user, dir[1:])
 	case dir != "":
 	case filepath.IsAbs(state):
@@ -129,8 +129,10 @@ func (h Home) Traces() ([]string, error) {
 			return nil, err
 		}
 		for _, entry := range entries {
-			name, _, _ := strings.Cut(entry, ".")
-			names = append(names, name)
+			// A file manager's dotfile would give the empty name, whose folder is everyone's.
+			if name, _, _ := strings.Cut(entry, "."); name != "" {
+				names = append(names, name)
+			}
 		}
 	}
 	slices.Sort(names)

@@ -21,15 +21,15 @@ type Drift struct {
 // Diff lists the fields in which two inputs differ. It is empty exactly when
 // their digests are equal.
 func Diff(recorded, requested Inputs) []Drift {
-	a, b := recorded.Canonical(), requested.Canonical()
+	a, b := recorded.asStored(), requested.asStored()
 	return slices.Concat(
 		field("image", a.Image, b.Image, orNone),
 		field("from", a.Build.Dockerfile, b.Build.Dockerfile, short),
 		field("context", a.Build.Context, b.Build.Context, short),
-		field("build-arg", pairs(a.Build.Args), pairs(b.Build.Args), list),
+		field("build-arg", a.Build.Args, b.Build.Args, pairs),
 		field("agent", []string{a.Agent, a.AgentVersion}, []string{b.Agent, b.AgentVersion}, versioned),
 		field("mount", a.Mounts, b.Mounts, mounts),
-		field("env", pairs(a.Env), pairs(b.Env), list),
+		field("env", a.Env, b.Env, pairs),
 		field("memory", a.Limits.Memory, b.Limits.Memory, size),
 		field("cpus", a.Limits.MilliCPUs, b.Limits.MilliCPUs, thousandths),
 		field("pids", a.Limits.Pids, b.Limits.Pids, count),
@@ -37,7 +37,7 @@ func Diff(recorded, requested Inputs) []Drift {
 	)
 }
 
-func field[T ~string | int64 | []string | []Mount](name string, recorded, requested T, show func(T) string) []Drift {
+func field[T ~string | int64 | []string | []Mount | map[string]string](name string, recorded, requested T, show func(T) string) []Drift {
 	if reflect.DeepEqual(recorded, requested) {
 		return nil
 	}
@@ -54,11 +54,12 @@ func short(digest string) string { return orNone(digest[:min(len(digest), len("s
 
 func versioned(parts []string) string { return strings.TrimSuffix(strings.Join(parts, "@"), "@") }
 
-func pairs(m map[string]string) (items []string) {
+func pairs(m map[string]string) string {
+	var items []string
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		items = append(items, key+"="+m[key])
 	}
-	return items
+	return list(items)
 }
 
 func mounts(all []Mount) string {

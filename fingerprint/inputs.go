@@ -60,13 +60,24 @@ type Limits struct {
 
 // Canonical returns the inputs with their mounts in order, parents first.
 func (in Inputs) Canonical() Inputs {
-	in.Mounts = slices.SortedFunc(slices.Values(in.Mounts), func(a, b Mount) int { return cmp.Compare(a.Guest, b.Guest) })
+	in.Mounts = slices.SortedFunc(slices.Values(in.Mounts), func(a, b Mount) int {
+		return cmp.Or(cmp.Compare(a.Guest, b.Guest), cmp.Compare(a.String(), b.String()))
+	})
 	return in
+}
+
+// asStored returns the canonical inputs as a receipt gives them back: empty is
+// nil, and bytes that are not UTF-8 are replaced.
+func (in Inputs) asStored() Inputs {
+	var stored Inputs
+	data, _ := json.Marshal(in) // strings and integers always encode
+	_ = json.Unmarshal(data, &stored)
+	return stored.Canonical()
 }
 
 // Digest is the SHA-256 of the canonical inputs.
 func (in Inputs) Digest() string {
-	data, _ := json.Marshal(in.Canonical()) // strings and integers always encode
+	data, _ := json.Marshal(in.asStored())
 	return Sum(data)
 }
 

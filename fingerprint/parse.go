@@ -22,14 +22,17 @@ const (
 
 // ParseMemory reads a size such as 512m, 1.5GB or 2Gi. Every unit is a power of 1024.
 func ParseMemory(text string) (int64, error) {
+	text = strings.TrimSpace(text)
 	if strings.HasSuffix(strings.ToLower(text), "i") {
 		text += "B"
 	}
 	size, err := units.RAMInBytes(text)
+	// The library takes any float, and what NaN becomes as an integer depends on the processor.
+	plain := regexp.MustCompile(`^[\d.]+ ?[A-Za-z]*$`).MatchString(text)
 	switch {
-	case err != nil || size < 0 || size > 1<<50:
+	case err != nil || !plain || size < 0 || size > 1<<50:
 		return 0, errors.New("not a size such as 512m or 2g")
-	case size != 0 && size < minMemory:
+	case size < minMemory && strings.ContainsAny(text, "123456789"): // 0.5 rounds to zero, but asks for a limit
 		return 0, errors.New("less than the least that a sandbox needs, 32m (a bare number counts bytes)")
 	}
 	return size, nil
@@ -37,7 +40,7 @@ func ParseMemory(text string) (int64, error) {
 
 // ParseCPUs reads a number of processors, and returns thousandths.
 func ParseCPUs(text string) (int64, error) {
-	n, err := strconv.ParseFloat(text, 64)
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if fits := n == 0 || n >= 0.01 && n <= maxCPUs; err != nil || !fits {
 		return 0, fmt.Errorf("not a number from 0.01 to %d, such as 1.5", maxCPUs)
 	}
@@ -46,7 +49,7 @@ func ParseCPUs(text string) (int64, error) {
 
 // ParsePids reads a number of processes and threads.
 func ParsePids(text string) (int64, error) {
-	n, err := strconv.ParseInt(text, 10, 64)
+	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	if err != nil || n != 0 && (n < minPids || n > maxPids) {
 		return 0, fmt.Errorf("not a whole number from %d to %d", minPids, maxPids)
 	}
@@ -65,7 +68,7 @@ const (
 
 // ParseGPU reads off, auto, all, or a list of device numbers and UUIDs.
 func ParseGPU(text string) (GPU, error) {
-	switch word := GPU(strings.ToLower(text)); word {
+	switch word := GPU(strings.ToLower(strings.TrimSpace(text))); word {
 	case "off":
 		return GPUOff, nil
 	case GPUAuto, GPUAll:

@@ -44,19 +44,23 @@ type Source struct {
 // Scan reads the context, less what .dockerignore excludes and the folder named
 // by hidden. A file whose stamp is as in earlier is not read again.
 func (s Source) Scan(ctx context.Context, hidden string, earlier Tree) (Tree, error) {
+	root, err := s.root(hidden)
+	if err != nil {
+		return nil, err
+	}
 	ignore, err := s.ignored()
 	if err != nil {
 		return nil, err
 	}
 	tree := Tree{}
-	err = filepath.WalkDir(s.Context, func(path string, d fs.DirEntry, err error) error {
-		if path == s.Context || d == nil {
+	err = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		if path == root || d == nil {
 			return err
 		}
-		if path == hidden {
+		if path == hidden && d.IsDir() {
 			return fs.SkipDir
 		}
-		name, _ := filepath.Rel(s.Context, path)
+		name, _ := filepath.Rel(root, path)
 		if skip, matchErr := ignore.MatchesOrParentMatches(name); skip || matchErr != nil {
 			if matchErr == nil && d.IsDir() && (err != nil || !mayReinclude(ignore, name)) {
 				return fs.SkipDir
@@ -76,6 +80,22 @@ func (s Source) Scan(ctx context.Context, hidden string, earlier Tree) (Tree, er
 		return err
 	})
 	return tree, err
+}
+
+// root follows the links in the context's path. A walk would stop at a link, and
+// would not know the hidden folder under another spelling.
+func (s Source) root(hidden string) (string, error) {
+	root, err := filepath.EvalSymlinks(s.Context)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder", s.Context)
+	}
+	if hidden != "" && strings.HasPrefix(root+"/", hidden+"/") {
+		return "", fmt.Errorf("%s is within %s, which no build may see", s.Context, hidden)
+	}
+	return root, nil
 }
 
 // ignored reads the Dockerfile's own ignore file, or else the context's.
@@ -178,7 +198,8 @@ func (t Tree) Digest() string {
 
 // Changed lists the paths that were added, changed or removed since earlier.
 func (t Tree) Changed(earlier Tree) []string {
-	both := maps.Clone(t)
+	both := Tree{}
+	maps.Copy(both, t)
 	maps.Copy(both, earlier)
 	return slices.DeleteFunc(both.Names(), func(name string) bool {
 		now, isThere := t[name]

@@ -74,12 +74,15 @@ func echoAnswer(path, text string) (whole string, events []string) {
 	case "/responses":
 		const head = `{"id":"echo","object":"response","created_at":0,"model":"echo",`
 		const itemHead = `{"id":"echo","type":"message","role":"assistant",`
+		const place = `"item_id":"echo","output_index":0,"content_index":0,`
 		item := itemHead + `"status":"completed","content":[{"type":"output_text","annotations":[],"text":` + text + `}]}`
 		whole = head + `"status":"completed","output":[` + item + `],"usage":{"input_tokens":0,"output_tokens":0,"total_tokens":0}}`
 		return whole, []string{
 			`{"type":"response.created","response":` + head + `"status":"in_progress","output":[]}}`,
 			`{"type":"response.output_item.added","output_index":0,"item":` + itemHead + `"status":"in_progress","content":[]}}`,
-			`{"type":"response.output_text.delta","item_id":"echo","output_index":0,"content_index":0,"delta":` + text + `}`,
+			`{"type":"response.content_part.added",` + place + `"part":{"type":"output_text","annotations":[],"text":""}}`,
+			`{"type":"response.output_text.delta",` + place + `"delta":` + text + `}`,
+			`{"type":"response.output_text.done",` + place + `"text":` + text + `}`,
 			`{"type":"response.output_item.done","output_index":0,"item":` + item + `}`,
 			`{"type":"response.completed","response":` + whole + `}`,
 		}

@@ -100,9 +100,7 @@ func statusFault(address string, response *http.Response, body string) *Error {
 	if status == http.StatusOK && code >= 400 { // some routers report a failure inside a 200
 		status = code
 	}
-	aboutModel := mentions(body, "model") && !mentions(body, "<html") &&
-		(status == http.StatusNotFound && !mentions(body, "/model") ||
-			mentions(body, "not found", "not_found", "not exist", "unknown model", "invalid model", "not a valid model", "no such model"))
+	aboutModel := blamesModel(status, body)
 	switch {
 	case status == http.StatusTooManyRequests:
 		e.Fault = RateLimited
@@ -126,6 +124,20 @@ func statusFault(address string, response *http.Response, body string) *Error {
 		e.Fault = WrongURL
 	}
 	return e
+}
+
+// blamesModel reports whether an error says that the model is not to be had.
+func blamesModel(status int, body string) bool {
+	switch {
+	case mentions(body, "<html"):
+		return false
+	case mentions(body, "not found for account", "no endpoints found"): // NVIDIA and OpenRouter do without the word
+		return true
+	case status == http.StatusGone || status == http.StatusNotFound && !mentions(body, "/model"):
+		return mentions(body, "model")
+	}
+	return mentions(body, "model") &&
+		mentions(body, "not found", "not_found", "not exist", "unknown model", "invalid model", "not a valid model", "no such model")
 }
 
 // complaint finds the message in any of the shapes that errors come in.

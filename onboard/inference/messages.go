@@ -3,6 +3,7 @@ package inference
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 )
 
 // A block is a part of a message in the Messages API.
@@ -65,8 +66,10 @@ func blocksOf(m Message) (content []json.RawMessage, err error) {
 	switch {
 	case m.Role == ToolResult:
 		blocks = append(blocks, block{Type: "tool_result", CallID: m.CallID, Content: text(m.Text)})
-	case m.Text != "" || len(m.Calls) == 0:
-		blocks = append(blocks, block{Type: "text", Text: cmp.Or(m.Text, "(empty)")}) // empty text is refused
+	case strings.TrimSpace(m.Text) != "":
+		blocks = append(blocks, block{Type: "text", Text: m.Text})
+	case len(m.Calls) == 0:
+		blocks = append(blocks, block{Type: "text", Text: "(empty)"}) // blank text is refused
 	}
 	for _, c := range m.Calls {
 		blocks = append(blocks, block{Type: "tool_use", ID: c.ID, Name: c.Name, Input: c.object()})

@@ -32,7 +32,7 @@ func trimDebris(text string) string {
 // ParseEndpoint returns the base URL that a pasted one means. Its errors do not
 // repeat the text, which may hold a key.
 func (p Provider) ParseEndpoint(text string) (string, error) {
-	if text = trimDebris(text); len(text) > maxEndpoint {
+	if text = trimDebris(strings.TrimRight(trimDebris(text), ".")); len(text) > maxEndpoint {
 		return "", fmt.Errorf("longer than the limit of %d characters", maxEndpoint)
 	}
 	hasScheme := strings.Contains(text, "://")
@@ -40,7 +40,9 @@ func (p Provider) ParseEndpoint(text string) (string, error) {
 		text = "https://" + text
 	}
 	u, err := url.Parse(text)
-	if err != nil || !plausibleHost(u) || u.Scheme != "http" && u.Scheme != "https" {
+	// A lone word is more likely a key, or "http" without its colon, than a host.
+	if err != nil || !plausibleHost(u) || u.Scheme != "http" && u.Scheme != "https" ||
+		!hasScheme && !strings.ContainsAny(u.Host, ".:") && !registry.Loopback(u.Host) {
 		return "", errors.New("not an http or https URL, such as http://localhost:8000/v1")
 	}
 	query := u.Query()
@@ -91,8 +93,10 @@ func (p Provider) basePath(u *url.URL) string {
 			break
 		}
 	}
-	base = strings.Replace(base, "/v1/v1", "/v1", 1)
-	if usual, err := url.Parse(p.Endpoint); err == nil && strings.EqualFold(usual.Host, u.Host) && strings.HasPrefix(usual.Path, base) {
+	if strings.HasSuffix(base, "/v1/v1") {
+		base = strings.TrimSuffix(base, "/v1")
+	}
+	if usual, err := url.Parse(p.Endpoint); err == nil && usual.Host == spellHost(u) && strings.HasPrefix(usual.Path, base) {
 		return usual.Path
 	}
 	if base == "" {
@@ -142,11 +146,14 @@ func CleanKey(text string) (home.Secret, error) {
 	if len(lines) > 1 {
 		return home.Secret{}, fmt.Errorf("it has %d lines, and a key is one", len(lines))
 	}
-	label := regexp.MustCompile(`^((export +)?[A-Z][A-Z0-9_]*(KEY|TOKEN) *=|(?i:(authorization: *)?bearer |x-api-key:))`)
-	key := trimDebris(label.ReplaceAllString(strings.Join(lines, ""), ""))
+	// What follows an assignment's sign is never another: that would be a key's own padding.
+	label := regexp.MustCompile(`(?i)^(?:(?:export +)?\w*(?:key|token)(?: *=|: )|(?:authorization: *)?bearer |x-api-key:)([^=]|$)`)
+	key, _, _ := strings.Cut(label.ReplaceAllString(strings.Join(lines, ""), "$1"), " #")
+	key = trimDebris(key)
+	shortened := mentions(key, "***", "...")
 	for i, r := range []rune(key) {
 		switch {
-		case r == '…' || strings.Contains(key, "***"):
+		case r == '…' || r == '•' || shortened:
 			return home.Secret{}, errors.New("it is the shortened form that a provider's page shows, not the whole key")
 		case r <= ' ' || r > '~':
 			return home.Secret{}, fmt.Errorf("its character %d is a space or not plain ASCII, which no key has", i+1)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 
@@ -50,13 +51,21 @@ func (c Client) Probe(ctx context.Context) (Finding, error) {
 	return Finding{}, c.suggest(ctx, best)
 }
 
-// suggest adds near names to an unknown model.
+// suggest adds other names to an unknown model. A bare 404 is taken for one too
+// where the same endpoint has a list of models, and this one is not on it.
 func (c Client) suggest(ctx context.Context, err error) error {
-	if e, ok := errors.AsType[*Error](err); ok && e.Fault == UnknownModel {
-		names, _ := c.Models(ctx)
-		if e.Models = Near(c.Model, names); len(e.Models) == 0 {
-			e.Models = names[:min(len(names), 10)]
-		}
+	e, ok := errors.AsType[*Error](err)
+	if !ok || e.Fault != UnknownModel && (e.Fault != WrongURL || e.Status != http.StatusNotFound) {
+		return err
+	}
+	names, _ := c.Models(ctx)
+	if e.Fault == WrongURL && (len(names) == 0 || slices.ContainsFunc(names, c.isModel)) {
+		return err
+	}
+	// A list may have a model that this account cannot use, and offering that again is no remedy.
+	names = slices.DeleteFunc(names, func(name string) bool { return name == c.Model })
+	if e.Fault, e.Models = UnknownModel, Near(c.Model, names); len(e.Models) == 0 {
+		e.Models = names[:min(len(names), 10)]
 	}
 	return err
 }

@@ -11,10 +11,11 @@ import (
 // of it: such a file may have a private key too.
 func ParseCA(file []byte) (string, error) {
 	certificates, _ := x509.ParseCertificates(file)
-	// Trimming each line lets in a certificate that was pasted with an indent.
+	// Trimming each line lets in a certificate that was pasted with an indent, or
+	// that has a byte order mark before it, which would drop it from a bundle unseen.
 	var trimmed []byte
 	for line := range bytes.Lines(file) {
-		trimmed = append(append(trimmed, bytes.TrimSpace(line)...), '\n')
+		trimmed = append(append(trimmed, bytes.Trim(line, " \t\r\n\uFEFF")...), '\n')
 	}
 	for block, rest := pem.Decode(trimmed); block != nil; block, rest = pem.Decode(rest) {
 		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {

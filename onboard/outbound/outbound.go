@@ -69,5 +69,9 @@ func ParseProxy(text string) (string, error) {
 	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
 		return "", errors.New("not a proxy's URL, such as http://proxy.example:3128")
 	}
+	// Such a URL parses, with the user for its host and the password's start for its port.
+	if strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return "", errors.New("not a proxy's URL: in a password, write / as %2F, ? as %3F and # as %23")
+	}
 	return u.String(), nil
 }

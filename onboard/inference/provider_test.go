@@ -1,0 +1,84 @@
+package inference
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"berth/journal/home"
+	"berth/registry"
+)
+
+func TestEveryProviderHasItsUsualEndpointAndVariables(t *testing.T) {
+	want := map[string]string{
+		"openai":               "https://api.openai.com/v1 OPENAI_API_KEY",
+		"anthropic":            "https://api.anthropic.com/v1 ANTHROPIC_API_KEY",
+		"nvidia":               "https://integrate.api.nvidia.com/v1 NVIDIA_API_KEY",
+		"openrouter":           "https://openrouter.ai/api/v1 OPENROUTER_API_KEY",
+		"gemini":               "https://generativelanguage.googleapis.com/v1beta/openai GEMINI_API_KEY GOOGLE_API_KEY",
+		"ollama":               "http://127.0.0.1:11434/v1",
+		"vllm":                 "http://127.0.0.1:8000/v1",
+		"llama.cpp":            "http://127.0.0.1:8080/v1",
+		"lmstudio":             "http://127.0.0.1:1234/v1",
+		"openai-compatible":    "",
+		"anthropic-compatible": "",
+		"echo":                 "",
+	}
+	got := map[string]string{}
+	for _, p := range Providers() {
+		got[p.Name] = strings.Join(append([]string{p.Endpoint}, p.KeyVariables...), " ")
+		require.NotEmpty(t, p.APIs, p.Name)
+		assert.Subset(t, []registry.API{registry.Chat, registry.Responses, registry.Messages}, p.APIs, p.Name)
+		if p.Endpoint != "" {
+			parsed, err := p.ParseEndpoint(p.Endpoint)
+			require.NoError(t, err)
+			assert.Equal(t, p.Endpoint, parsed)
+		}
+	}
+	assert.Equal(t, want, got)
+}
+
+func TestTheRegistryAgreesOnWhichProvidersAreLocal(t *testing.T) {
+	for _, p := range Providers() {
+		assert.Equal(t, p.Local, registry.Route{Provider: p.Name, Endpoint: "http://localhost:1/v1"}.HostLocal(), p.Name)
+		assert.False(t, registry.Route{Provider: p.Name, Endpoint: "http://gpubox.example/v1"}.HostLocal(), p.Name)
+	}
+}
+
+func TestAProviderIsFoundHoweverItIsSpelled(t *testing.T) {
+	for typed, want := range map[string]string{"OpenAI": "openai", "llama-cpp": "llama.cpp", "LM Studio": "lmstudio", "openai_compatible": compatible} {
+		assert.Equal(t, want, provider(t, typed).Name)
+	}
+	_, err := LookUp("antropic")
+	require.ErrorContains(t, err, "did you mean anthropic?")
+	_, err = LookUp("zzzzzzz")
+	require.ErrorContains(t, err, "there are openai, anthropic")
+}
+
+func TestNearNamesComeClosestFirst(t *testing.T) {
+	names := []string{"whisper-1", "meta/llama-3.1-8b", "gpt-4.1", "gpt-4o"}
+	assert.Equal(t, []string{"gpt-4o", "gpt-4.1"}, Near("GPT-4p", names))
+	assert.Equal(t, []string{"meta/llama-3.1-8b"}, Near("llama", names))
+	assert.Empty(t, Near("claude", names))
+}
+
+func TestTheKeyGoesWhereEachAPIReadsIt(t *testing.T) {
+	for _, c := range []struct {
+		provider, key string
+		api           registry.API
+		want          http.Header
+	}{
+		{"openai", "k", registry.Chat, http.Header{"Authorization": {"Bearer k"}}},
+		{"anthropic", "k", registry.Chat, http.Header{"Authorization": {"Bearer k"}}},
+		{"anthropic", "k", registry.Messages, http.Header{"X-Api-Key": {"k"}, "Anthropic-Version": {"2023-06-01"}}},
+		{"vllm", "k", registry.Messages, http.Header{"Authorization": {"Bearer k"}, "X-Api-Key": {"k"}, "Anthropic-Version": {"2023-06-01"}}},
+		{"ollama", "", registry.Chat, http.Header{}},
+	} {
+		header := http.Header{}
+		Client{Provider: provider(t, c.provider), Key: home.NewSecret(c.key)}.Authorize(header, c.api)
+		assert.Equal(t, c.want, header, c.provider)
+	}
+}

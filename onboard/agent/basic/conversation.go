@@ -50,17 +50,34 @@ func openConversation(ctx context.Context, home, id string, kinds ...journal.Kin
 	return &conversation{lock, log, turns}, nil
 }
 
-// recent returns the latest turns that fit in maxHistory, and always the last one.
+// recent returns the latest turns that fit in maxHistory. A last turn that does
+// not is abridged: a model that refused it would refuse every later turn too.
 func (c *conversation) recent() (history []inference.Message) {
 	size := 0
 	for _, record := range slices.Backward(c.turns) {
 		encoded, _ := json.Marshal(record)
-		if size += len(encoded); size > maxHistory && history != nil {
-			break
+		if size += len(encoded); size <= maxHistory {
+			history = slices.Concat(record.(turn).Messages, history)
+			continue
 		}
-		history = slices.Concat(record.(turn).Messages, history)
+		if history == nil {
+			return record.(turn).abridged()
+		}
+		break
 	}
 	return history
+}
+
+// abridged returns the start of the prompt and of the reply.
+func (t turn) abridged() []inference.Message {
+	const most = maxHistory / 4
+	ends := []inference.Message{t.Messages[0], t.Messages[len(t.Messages)-1]}
+	for i, m := range ends {
+		if len(m.Text) > most {
+			ends[i].Text = strings.ToValidUTF8(m.Text[:most], "") + "\n[the rest was cut]"
+		}
+	}
+	return ends
 }
 
 func (c *conversation) add(messages []inference.Message) error { return c.log.Append(turn{messages}) }

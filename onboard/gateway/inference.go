@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -103,13 +102,14 @@ func (h inferenceHandler) forward(w *meter, r *http.Request, model inference.Cli
 			out.Body, _ = out.GetBody()
 			model.Authorize(out.Header, api)
 		},
-		ModifyResponse: func(answer *http.Response) error { return hideKey(answer, model) },
+		ModifyResponse: func(answer *http.Response) error { return hideKey(answer, model.Key) },
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
 			if w.problem = model.Key.Redact(err.Error()); r.Context().Err() == nil {
 				refuse(w, http.StatusBadGateway, "the endpoint cannot be reached: "+w.problem)
 			}
 		},
 	}).ServeHTTP(w, r)
+	w.whole = w.problem == ""
 }
 
 // flushInterval passes each write on at once.
@@ -179,25 +179,6 @@ func passedHeaders(in http.Header) http.Header {
 		}
 	}
 	return out
-}
-
-// hideKey masks the key in an answer's headers and in an error, where providers repeat it.
-func hideKey(answer *http.Response, model inference.Client) error {
-	answer.Header.Del("Set-Cookie")
-	for _, values := range answer.Header {
-		for i := range values {
-			values[i] = model.Key.Redact(values[i])
-		}
-	}
-	if answer.StatusCode == http.StatusOK {
-		return nil
-	}
-	defer answer.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(answer.Body, maxErrorAnswer))
-	masked := model.Key.Redact(string(text))
-	answer.Body, answer.ContentLength = io.NopCloser(strings.NewReader(masked)), int64(len(masked))
-	answer.Header.Set("Content-Length", strconv.Itoa(len(masked)))
-	return err
 }
 
 // listModel answers in a shape that both OpenAI's and Anthropic's clients read.

@@ -75,12 +75,13 @@ func (w *rotating) close() {
 // on, across rotations, until ctx ends.
 func CopyLog(ctx context.Context, out io.Writer, path string, follow bool) error {
 	var changes <-chan fsnotify.Event
+	var overflows <-chan error // unread, one would stop the watcher
 	var retry <-chan time.Time
 	if follow {
 		watcher, err := fsnotify.NewWatcher()
 		if err == nil {
 			defer watcher.Close()
-			changes, err = watcher.Events, watcher.Add(filepath.Dir(path))
+			changes, overflows, err = watcher.Events, watcher.Errors, watcher.Add(filepath.Dir(path))
 		}
 		if err != nil { // no gateway has run yet, or the kernel has no watch to spare
 			ticker := time.NewTicker(500 * time.Millisecond)
@@ -90,15 +91,13 @@ func CopyLog(ctx context.Context, out io.Writer, path string, follow bool) error
 	}
 	var t tail
 	defer func() { t.file.Close() }()
-	if err := t.advance(out, earlier(path)); err != nil {
-		return err
-	}
 	for {
 		if err := t.advance(out, path); err != nil || !follow {
 			return err
 		}
 		select {
 		case <-changes:
+		case <-overflows:
 		case <-retry:
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -109,24 +108,41 @@ func CopyLog(ctx context.Context, out io.Writer, path string, follow bool) error
 // tail is the file that is being followed.
 type tail struct{ file *os.File }
 
-// advance copies the rest of the file, and then moves on to the one at path if that is another.
+// advance copies the rest of the file, and then each that has taken its place.
+// The log may have been rotated twice meanwhile, so the earlier file may be new too.
 func (t *tail) advance(out io.Writer, path string) error {
-	next, err := os.Open(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if t.file != nil {
-		if _, err := io.Copy(out, t.file); err != nil || next == nil || sameFile(t.file, next) {
-			next.Close()
+	// In this order, a rotation between the two gives one file twice, and skips none.
+	latest, latestErr := os.Open(path)
+	before, beforeErr := os.Open(earlier(path))
+	defer func() {
+		for _, file := range []*os.File{before, latest} {
+			if file != t.file {
+				file.Close()
+			}
+		}
+	}()
+	for _, err := range []error{latestErr, beforeErr} {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		t.file.Close()
 	}
-	if t.file = next; next == nil {
-		return nil
+	files := []*os.File{t.file, before, latest}
+	if sameFile(t.file, latest) {
+		files = files[:1]
 	}
-	_, err = io.Copy(out, next)
-	return err
+	for _, file := range files {
+		if file == nil {
+			continue
+		}
+		if !sameFile(t.file, file) {
+			t.file.Close()
+			t.file = file
+		}
+		if _, err := io.Copy(out, t.file); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func sameFile(a, b *os.File) bool {

@@ -12,6 +12,7 @@ type meter struct {
 	status        int
 	input, output int
 	problem       string
+	whole         bool   // the answer was passed on to its end, after which a client may go
 	tail          []byte // the end of the last write, in case a count straddles two
 }
 
@@ -53,10 +54,10 @@ func (m *meter) scan(text []byte) {
 			}
 			n = n*10 + int(digit-'0')
 		}
-		switch string(before[bytes.LastIndexByte(before, '"')+1:]) {
-		case "prompt", "input":
+		switch string(before[max(0, bytes.LastIndexByte(before, '"')):]) {
+		case `"prompt`, `"input`:
 			m.input = max(m.input, n)
-		case "completion", "output":
+		case `"completion`, `"output`:
 			m.output = max(m.output, n)
 		}
 		text = after
@@ -71,7 +72,7 @@ func (m *meter) attributes(request context.Context) (attributes []any) {
 	if m.problem != "" && request.Err() == nil {
 		attributes = append(attributes, "error", m.problem)
 	}
-	if request.Err() != nil {
+	if request.Err() != nil && !m.whole {
 		attributes = append(attributes, "hung_up", true)
 	}
 	return attributes

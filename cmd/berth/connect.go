@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"berth/runtime/link"
@@ -55,4 +58,19 @@ func (a *app) takeTerminal(ctx context.Context) (terminal *link.Terminal, restor
 	}()
 	before, err := term.MakeRaw(fd)
 	return &link.Terminal{Type: os.Getenv("TERM"), Size: size(), Resizes: resizes}, func() { _ = term.Restore(fd, before) }, err
+}
+
+// inBackground reports whether f is our terminal, and another job has it.
+func inBackground(f *os.File) bool {
+	foreground, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP)
+	return err == nil && foreground != syscall.Getpgrp()
+}
+
+// rawLines ends lines as a raw terminal needs. It is for the guest's own words,
+// which do not pass through the terminal inside.
+type rawLines struct{ w io.Writer }
+
+func (r rawLines) Write(p []byte) (int, error) {
+	_, err := r.w.Write(bytes.ReplaceAll(p, []byte("\n"), []byte("\r\n")))
+	return len(p), err
 }

@@ -22,7 +22,7 @@ func (a *app) exec() *cobra.Command {
 		Use:   "exec NAME -- CMD...",
 		Short: "Run a command in the sandbox",
 		Long: "Run a command in the sandbox, and exit as it does; 125 is Berth's own failure.\n" +
-			"It gets a terminal if stdin, stdout and stderr are one.",
+			"It gets a terminal if stdin, stdout and stderr are one. As a background job it gets none, and no keys.",
 		Example:     "  berth exec demo -- ls -l\n  tar -c src | berth exec demo -- tar -x",
 		Annotations: map[string]string{passesStatus: ""},
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -47,6 +47,9 @@ func (a *app) runInside(ctx context.Context, name string, argv []string, withTer
 	if len(argv) == 0 {
 		again = []string{"connect", name}
 	}
+	// A background job is stopped as soon as it touches the terminal. Only a shell is worth that.
+	background := len(argv) > 0 && inBackground(a.stdin)
+	withTerminal = withTerminal && !background
 	b, err := locate()
 	if err != nil {
 		return err
@@ -63,8 +66,12 @@ func (a *app) runInside(ctx context.Context, name string, argv []string, withTer
 		Argv: argv, Stdin: a.stdin, Stdout: output{a.stdout, cancel}, Stderr: output{a.stderr, cancel},
 		Signals: relaySignals(ctx, cancel, withTerminal),
 	}
+	if background {
+		command.Stdin = nil
+	}
 	restore := func() {}
 	if withTerminal {
+		command.Stderr = rawLines{command.Stderr}
 		if command.Terminal, restore, err = a.takeTerminal(ctx); err != nil {
 			return onboard.Explain(err, name, again...)
 		}

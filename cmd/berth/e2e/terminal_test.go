@@ -184,6 +184,19 @@ func TestExecAtATerminalGivesItsCommandOneUnlessToldNotTo(t *testing.T) {
 	ptyStart(t, s, "exec", "demo", "--no-tty", "--", "test", "-t", "1").ends(1)
 }
 
+func TestExecEndsTheLineOfAMissingProgramAtATerminal(t *testing.T) {
+	p := ptyStart(t, ptySite(t), "exec", "demo", "--", "no-such-program")
+	p.ends(127)
+	require.Regexp(t, "command not found\r+\n", p.shown())
+}
+
+func TestExecRunsOnAsABackgroundJob(t *testing.T) {
+	s := ptySite(t)
+	shell := s.With()
+	shell.Binary = "/bin/sh"
+	ptyStart(t, shell, "-mc", `"$0" exec demo -- sh -c 'cat; exit 9' & wait $!`, s.Binary).ends(9)
+}
+
 func TestExecPassesSignalsOn(t *testing.T) {
 	s := ptySite(t)
 	for _, c := range []struct {

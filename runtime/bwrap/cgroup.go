@@ -47,7 +47,9 @@ func limitsOf(l fingerprint.Limits) (limits []limit) {
 		limits = append(limits, limit{"memory", "--memory",
 			[][2]string{{"memory.limit_in_bytes", n}, {"memory.memsw.limit_in_bytes", n}, {"memory.swappiness", "0"}},
 			[][2]string{{"memory.max", n}, {"memory.swap.max", "0"}},
-			[]string{"MemoryMax=" + n, "MemorySwapMax=0", "OOMPolicy=continue"}})
+			// Delegation makes a scope outlive an out-of-memory kill. OOMPolicy says so
+			// outright, but systemd before 253 refuses it for a scope.
+			[]string{"MemoryMax=" + n, "MemorySwapMax=0", "Delegate=yes"}})
 	}
 	if quota := fmt.Sprint(l.MilliCPUs * 100); l.MilliCPUs > 0 { // in µs of each 100 ms
 		limits = append(limits, limit{"cpu", "--cpus",
@@ -185,6 +187,7 @@ func (c cgroups) confine(command *detach.Command, process detach.Process, spec r
 		}
 		command.Cgroups = append(command.Cgroups, filepath.Join(dir, "cgroup.procs"))
 	}
+	command.Cgroups = slices.Compact(command.Cgroups) // under v2 the limits share one
 	return err
 }
 

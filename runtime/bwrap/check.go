@@ -79,11 +79,11 @@ func advise(said string, sysctl func(string) string) string {
 	switch {
 	case strings.Contains(said, "Unknown option"):
 		return "install bubblewrap 0.5 or later" + orDocker
+	case strings.Contains(said, "mount proc"):
+		return "/proc cannot be mounted because parts of it are masked, as in a container: start that container with `--security-opt systempaths=unconfined`" + orDocker
 	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
 		return "AppArmor restricts user namespaces here: allow them for bubblewrap with " +
 			"`berth apparmor-profile | sudo tee /etc/apparmor.d/berth-bwrap && sudo apparmor_parser -r /etc/apparmor.d/berth-bwrap`" + orDocker
-	case strings.Contains(said, "mount proc"):
-		return "/proc cannot be mounted because parts of it are masked, as in a container: start that container with `--security-opt systempaths=unconfined`" + orDocker
 	case sysctl("kernel.unprivileged_userns_clone") == "0":
 		return "allow user namespaces with `sudo sysctl kernel.unprivileged_userns_clone=1`" + orDocker
 	case sysctl("user.max_user_namespaces") == "0":

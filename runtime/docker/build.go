@@ -20,13 +20,29 @@ import (
 // dockerfileName is where the Dockerfile goes in the archive, wherever it is on disk.
 const dockerfileName = ".berth.Dockerfile"
 
+// tailLines is how much of its output a failed build shows.
+const tailLines = 6
+
+// A stepError is a build's failure, with the last that the build printed.
+type stepError struct {
+	cause error
+	tail  []string
+}
+
+func (e *stepError) Error() string { return fmt.Sprintf("%v, after %q", e.cause, e.tail) }
+func (e *stepError) Unwrap() error { return e.cause }
+
 func (d *driver) build(ctx context.Context, want runtime.ImageRequest, report func(runtime.Progress)) (string, error) {
 	id, err := d.runBuild(ctx, want, report)
 	if err == nil {
 		return id, nil
 	}
 	fix := "mend " + want.Source.Dockerfile
-	if text := err.Error(); strings.Contains(text, "COPY") || strings.Contains(text, "ADD") {
+	text := err.Error()
+	if step, ok := errors.AsType[*stepError](err); ok {
+		text = step.cause.Error()
+	}
+	if strings.Contains(text, "COPY") || strings.Contains(text, "ADD") {
 		err = fmt.Errorf("%w (the build context was %s)", err, want.Source.Context)
 		fix += ", or name the folder that has the files with --context"
 	}
@@ -59,6 +75,7 @@ func (d *driver) runBuild(ctx context.Context, want runtime.ImageRequest, report
 		return "", err
 	}
 	defer response.Body.Close()
+	var tail []string // progress may not be shown, and the engine's error has only a status
 	err = follow(response.Body, func(m message) {
 		if m.Aux.ID != "" {
 			id = m.Aux.ID
@@ -66,9 +83,13 @@ func (d *driver) runBuild(ctx context.Context, want runtime.ImageRequest, report
 		for line := range strings.Lines(m.Stream) {
 			if line = strings.TrimSpace(line); line != "" {
 				report(runtime.Progress{Message: line})
+				tail = append(tail[max(0, len(tail)-tailLines+1):], fmt.Sprintf("%.200s", line))
 			}
 		}
 	})
+	if err != nil && len(tail) > 0 {
+		return "", &stepError{err, tail}
+	}
 	if err == nil && id == "" {
 		err = errors.New("the engine named no image")
 	}

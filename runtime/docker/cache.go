@@ -63,7 +63,9 @@ func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base 
 		}
 		host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: d.etcVolume(), Target: etcFolder}}
 	}
-	if err := d.create(ctx, helper, &container.Config{Image: base, Entrypoint: []string{runtime.GuestPath}, Labels: d.labels(ref)}, host); err != nil {
+	config := &container.Config{Image: base, Entrypoint: []string{runtime.GuestPath}, Labels: d.labels(ref)}
+	config.Labels[labelCache] = checked
+	if err := d.create(ctx, helper, config, host); err != nil {
 		return runtime.StartFailed.Because(err)
 	}
 	defer func() {
@@ -79,8 +81,9 @@ func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base 
 		return err
 	}
 	// Podman refuses a commit with no body, and Docker fills an empty one from the container.
+	// Podman also reads only one label from each change.
 	_, err = d.api.ContainerCommit(ctx, helper, container.CommitOptions{Reference: cached.tag, Config: &container.Config{},
-		Changes: []string{fmt.Sprintf(`LABEL %s=%q %s="-" %s="-"`, labelCache, checked, labelOwner, labelID)}})
+		Changes: []string{"LABEL " + labelOwner + "=-", "LABEL " + labelID + "=-"}})
 	return err
 }
 
@@ -142,9 +145,7 @@ func (d *driver) etcVolume() string { return "berth-" + d.home + ".etc" }
 // a third of a start on the network even when there is none. Docker Desktop is
 // left out: it maps the paths of binds in a way of its own.
 func (t traits) setsUpNetworkSlowly() bool {
-	var major int
-	_, _ = fmt.Sscanf(t.ServerVersion, "%d", &major)
-	return !t.podman() && major < 28 && !strings.Contains(t.OperatingSystem, "Docker Desktop")
+	return !t.podman() && !t.atLeast(28, 0) && !strings.Contains(t.OperatingSystem, "Docker Desktop")
 }
 
 // skipNetworkSetup turns that work off. Loopback stays, but the engine then writes

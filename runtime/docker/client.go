@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -105,13 +106,18 @@ func (d *driver) call(ctx context.Context, patience time.Duration, requests func
 			WithFix("join the group that owns the socket with `sudo usermod -aG docker $USER`, and log in again")
 	case limited.Err() != nil:
 		return d.unreachable(fmt.Errorf("%s gave no answer in %s", d.engine.Host, patience))
-	case client.IsErrConnectionFailed(err):
-		if sorted {
-			err = errors.New(d.engine.Host + " stopped answering")
-		}
+	case client.IsErrConnectionFailed(err) && !sorted:
 		return d.unreachable(err)
+	case client.IsErrConnectionFailed(err), errors.Is(err, runtime.Unreachable), !sorted && brokeOff(err):
+		return d.unreachable(errors.New(d.engine.Host + " stopped answering"))
 	}
 	return err
+}
+
+// brokeOff reports whether an answer ended early, of which the client may keep only the text.
+func brokeOff(err error) bool {
+	text := err.Error()
+	return strings.HasSuffix(text, io.ErrUnexpectedEOF.Error()) && !strings.Contains(text, "response from daemon")
 }
 
 func (d *driver) unreachable(cause error) error {

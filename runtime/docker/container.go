@@ -1,8 +1,8 @@
 package docker
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -24,7 +24,10 @@ func (d *driver) labels(ref runtime.Ref) map[string]string {
 
 func (d *driver) Create(ctx context.Context, spec runtime.Spec) error {
 	t, err := d.describe(ctx)
-	if err = errors.Join(err, runtime.CheckMounts(spec.Mounts)); err != nil {
+	if err = cmp.Or(err, runtime.CheckMounts(spec.Mounts)); err != nil {
+		return err
+	}
+	if err := checkGPUs(t, spec.GPUs); err != nil {
 		return err
 	}
 	return d.call(ctx, changePatience, func(ctx context.Context) error {
@@ -43,6 +46,11 @@ func (d *driver) Create(ctx context.Context, spec runtime.Spec) error {
 			}
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: name, Target: folder})
 		}
+		if err := d.makeWayForMounts(ctx, spec, *config, *host); err != nil {
+			return runtime.StartFailed.Because(err)
+		}
+		addMounts(t, spec.Mounts, host)
+		requestGPUs(t, spec.GPUs, &host.Resources)
 		d.skipNetworkSetup(ctx, t, config, host)
 		return refused(d.create(ctx, containerName(spec.Ref), config, host), spec)
 	})
@@ -82,12 +90,6 @@ func (d *driver) configure(t traits, spec runtime.Spec, tag string) (*container.
 	if spec.Limits.Pids > 0 {
 		host.PidsLimit = &spec.Limits.Pids
 	}
-	for _, m := range spec.Mounts {
-		// Not recursive: older engines leave a mount below a read-only one writable.
-		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Host, Target: m.Guest,
-			ReadOnly: !m.Writable, BindOptions: &mount.BindOptions{NonRecursive: !m.Writable && !t.podman()}})
-	}
-	requestGPUs(t, spec.GPUs, &host.Resources)
 	return config, host
 }
 
@@ -124,11 +126,17 @@ func (d *driver) Start(ctx context.Context, spec runtime.Spec) error {
 	}
 	return d.call(ctx, changePatience, func(ctx context.Context) error {
 		err := d.api.ContainerStart(ctx, containerName(spec.Ref), container.StartOptions{})
-		if err != nil && strings.Contains(err.Error(), "paused") {
-			err = d.api.ContainerUnpause(ctx, containerName(spec.Ref))
+		if err != nil && d.unpause(ctx, spec.Ref) {
+			return nil
 		}
 		return refused(err, spec)
 	})
+}
+
+// unpause reports whether a container was paused and now runs. An engine's refusal
+// to start or stop one does not always say that this is why.
+func (d *driver) unpause(ctx context.Context, ref runtime.Ref) bool {
+	return d.api.ContainerUnpause(ctx, containerName(ref)) == nil
 }
 
 // refused sorts an engine's refusal to make or start a container.
@@ -144,7 +152,13 @@ func refused(err error, spec runtime.Spec) error {
 
 func (d *driver) Stop(ctx context.Context, ref runtime.Ref) error {
 	return d.call(ctx, changePatience, func(ctx context.Context) error {
-		err := d.api.ContainerStop(ctx, containerName(ref), container.StopOptions{Timeout: new(3)})
+		stop := func() error {
+			return d.api.ContainerStop(ctx, containerName(ref), container.StopOptions{Timeout: new(3)})
+		}
+		err := stop()
+		if err != nil && d.unpause(ctx, ref) {
+			err = stop()
+		}
 		if errdefs.IsNotFound(err) {
 			return nil
 		}

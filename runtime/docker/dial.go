@@ -16,9 +16,13 @@ import (
 	"berth/runtime/link"
 )
 
+// handOverUser is not the workloads' user. The link ends with the process that
+// handed it over, which their `kill -1` or `pkill` must therefore not reach.
+const handOverUser = "65533:65533"
+
 func (d *driver) Dial(ctx context.Context, ref runtime.Ref) (stream io.ReadWriteCloser, err error) {
 	err = d.call(ctx, changePatience, func(ctx context.Context) error {
-		exec, err := d.api.ContainerExecCreate(ctx, containerName(ref), container.ExecOptions{
+		exec, err := d.api.ContainerExecCreate(ctx, containerName(ref), container.ExecOptions{User: handOverUser,
 			Cmd: []string{runtime.GuestPath, "guest", guest.ModeHandOver}, AttachStdin: true, AttachStdout: true, AttachStderr: true})
 		if err != nil {
 			return runtime.StartFailed.Because(errors.Join(err, d.lastWords(ctx, ref)))

@@ -86,10 +86,21 @@ type traits struct{ *system.Info }
 // podman goes by a member that Docker always fills and Podman never does.
 func (t traits) podman() bool { return t.InitBinary == "" }
 
+func (t traits) rootless() bool { return slices.Contains(t.SecurityOptions, "name=rootless") }
+
+// ignoresLimits is true of a rootless engine on cgroup v1, whatever controllers it reports.
+func (t traits) ignoresLimits() bool { return t.rootless() && t.CgroupVersion == "1" }
+
+func (t traits) atLeast(major, minor int) bool {
+	var has [2]int
+	_, _ = fmt.Sscanf(t.ServerVersion, "%d.%d", &has[0], &has[1])
+	return slices.Compare(has[:], []int{major, minor}) >= 0
+}
+
 // user is who runs inside: one who may write the caller's files and is not the host's root.
 func (t traits) user() (uid, gid int) {
 	switch {
-	case slices.Contains(t.SecurityOptions, "name=rootless"):
+	case t.rootless():
 		return 0, 0
 	case os.Getuid() == 0:
 		return runtime.SandboxUID, runtime.SandboxUID
@@ -114,14 +125,14 @@ func (d *driver) Check(ctx context.Context, spec runtime.Spec) error {
 		return cannot("the engine at "+d.engine.Host+" does not share this machine's files", "leave the mounts out with `--mount none`")
 	case t.NCPU > 0 && l.MilliCPUs > int64(t.NCPU)*1000:
 		return cannot(fmt.Sprintf("--cpus is more than the engine's %d processors", t.NCPU), "lower --cpus")
-	case trusted && l.Memory > 0 && !t.MemoryLimit:
+	case trusted && l.Memory > 0 && (!t.MemoryLimit || t.ignoresLimits()):
 		return unenforced("--memory")
-	case trusted && l.MilliCPUs > 0 && !t.CPUCfsQuota:
+	case trusted && l.MilliCPUs > 0 && (!t.CPUCfsQuota || t.ignoresLimits()):
 		return unenforced("--cpus")
-	case trusted && l.Pids > 0 && !t.PidsLimit:
+	case trusted && l.Pids > 0 && (!t.PidsLimit || t.ignoresLimits()):
 		return unenforced("--pids")
 	}
-	return nil
+	return checkGPUs(t, spec.GPUs)
 }
 
 func (d *driver) List(ctx context.Context, name string) (instances []runtime.Instance, err error) {

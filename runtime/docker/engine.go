@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -87,21 +88,24 @@ func spellHost(host string, tls bool) (string, error) {
 	if !ok {
 		scheme, address = "tcp", scheme
 	}
+	parsed, err := url.Parse(scheme + "://" + address)
 	switch {
-	case address == "" || scheme == "tcp" && address[0] == '/':
+	case scheme == "unix" && address == "":
+		return client.DefaultDockerHost, nil
 	case scheme == "unix":
 		path, err := filepath.Abs(address)
 		return "unix://" + path, err
+	case err != nil:
 	case scheme == "ssh":
-		return "ssh://" + address, nil
-	case scheme == "tcp":
-		address = strings.TrimSuffix(address, "/")
-		if _, _, err := net.SplitHostPort(address); err != nil {
-			address += map[bool]string{false: ":2375", true: ":2376"}[tls]
+		// The address is recorded and shown, so it may hold no password.
+		if _, secret := parsed.User.Password(); !secret && parsed.Hostname() != "" {
+			return "ssh://" + address, nil
 		}
-		return "tcp://" + address, nil
+	case scheme == "tcp" && parsed.User == nil && !strings.HasPrefix(address, "/"):
+		port := cmp.Or(parsed.Port(), map[bool]string{false: "2375", true: "2376"}[tls])
+		return "tcp://" + net.JoinHostPort(cmp.Or(parsed.Hostname(), "localhost"), port) + strings.TrimSuffix(parsed.Path, "/"), nil
 	}
-	return "", errors.New("the engine's address is not unix://PATH, tcp://HOST:PORT or ssh://HOST")
+	return "", errors.New("the engine's address is not unix://PATH, tcp://HOST:PORT or ssh://[USER@]HOST")
 }
 
 func configDir(getenv func(string) string) string {

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -9,6 +10,15 @@ import (
 
 	"berth/runtime"
 )
+
+// checkGPUs refuses a Podman whose Docker API would drop the request without a word.
+func checkGPUs(t traits, ids []string) error {
+	if len(ids) == 0 || !t.podman() || t.atLeast(5, 4) {
+		return nil
+	}
+	return runtime.NoGPU.Because(errors.New("this is Podman " + t.ServerVersion + ", whose Docker API cannot attach a CDI device")).
+		WithFix("install Podman 5.4 or later, or use --runtime bwrap or --gpu off")
+}
 
 // requestGPUs asks for devices in the way that the engine knows.
 func requestGPUs(t traits, ids []string, resources *container.Resources) {
@@ -19,11 +29,7 @@ func requestGPUs(t traits, ids []string, resources *container.Resources) {
 	hasCDI := slices.ContainsFunc(t.DiscoveredDevices, func(d system.DeviceInfo) bool { return strings.HasPrefix(d.ID, runtime.CDIKind+"=") })
 	switch {
 	case len(ids) == 0:
-	case t.podman():
-		for _, name := range names {
-			resources.Devices = append(resources.Devices, container.DeviceMapping{PathOnHost: name})
-		}
-	case hasCDI:
+	case hasCDI || t.podman():
 		resources.DeviceRequests = []container.DeviceRequest{{Driver: "cdi", DeviceIDs: names}}
 	case ids[0] == "all":
 		resources.DeviceRequests = []container.DeviceRequest{{Count: -1, Capabilities: [][]string{{"gpu"}}}}

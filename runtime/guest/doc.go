@@ -13,4 +13,6 @@ const (
 	ModeAwait = "await"
 	// ModeHandOver gives its stdin and stdout to the guest as a link.
 	ModeHandOver = "hand-over"
+	// ModeMakeFolders makes the folders that the other words name, and exits.
+	ModeMakeFolders = "make-folders"
 )

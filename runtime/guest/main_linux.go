@@ -21,8 +21,15 @@ func Main(args []string) error {
 		return errors.New("the guest needs a mode")
 	}
 	mode := args[0]
-	if mode == ModeHandOver {
+	switch mode {
+	case ModeHandOver:
 		return handOver()
+	case ModeMakeFolders:
+		var err error
+		for _, dir := range args[1:] {
+			err = errors.Join(err, os.MkdirAll(dir, 0o755))
+		}
+		return err
 	}
 	// On its way out the guest kills every process that it can see.
 	if os.Getpid() != 1 {

@@ -58,7 +58,10 @@ func Podman(t testing.TB) *Engine {
 	return podmanEngine.get(t, "podman", func(program, dir string) (*exec.Cmd, error) {
 		cmd := exec.Command(program, "--root", dir+"/data", "--runroot", dir+"/run", "--tmpdir", dir+"/tmp", //nolint:noctx // it serves every test
 			"system", "service", "--time=0", "unix://"+dir+"/sock")
-		cmd.Env = []string{"CONTAINERS_CONF=" + dir + "/containers.conf"}
+		cmd.Env = []string{"CONTAINERS_CONF=" + dir + "/containers.conf", "CONTAINERS_REGISTRIES_CONF=" + dir + "/registries.conf"}
+		if err := os.WriteFile(dir+"/registries.conf", []byte("[[registry]]\nlocation = \"127.0.0.1\"\ninsecure = true\n"), 0o600); err != nil {
+			return nil, err
+		}
 		return cmd, os.WriteFile(dir+"/containers.conf", []byte(`[containers]
 default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
 [engine]

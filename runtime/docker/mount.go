@@ -1,0 +1,76 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+
+	"berth/fingerprint"
+	"berth/runtime"
+	"berth/runtime/guest"
+)
+
+// addMounts makes a read-only mount not recursive: Podman and older Dockers leave
+// a mount below it writable.
+func addMounts(t traits, mounts []fingerprint.Mount, host *container.HostConfig) {
+	for _, m := range mounts {
+		// Podman joins a Mount's members with commas, and so splits a path that has one.
+		if t.podman() && !strings.Contains(m.Host+m.Guest, ":") {
+			host.Binds = append(host.Binds, m.Host+":"+m.Guest+map[bool]string{true: ":rw,rbind", false: ":ro,bind"}[m.Writable])
+			continue
+		}
+		bind := mount.Mount{Type: mount.TypeBind, Source: m.Host, Target: m.Guest}
+		if !m.Writable {
+			bind.ReadOnly, bind.BindOptions = true, &mount.BindOptions{NonRecursive: true}
+		}
+		host.Mounts = append(host.Mounts, bind)
+	}
+}
+
+// waysTo returns the folders, inside the name's own files, that hold a mount point.
+func waysTo(mounts []fingerprint.Mount) (dirs []string) {
+	for _, m := range mounts {
+		dir := path.Dir(m.Guest)
+		own := strings.HasPrefix(dir, runtime.Workspace+"/") || strings.HasPrefix(dir, runtime.HomeDir+"/")
+		if own && !slices.ContainsFunc(mounts, func(outer fingerprint.Mount) bool { return runtime.Within(dir, outer.Guest) }) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// makeWayForMounts has the user inside make those folders. The engine would make
+// them root's for good, so that a mount at ~/.config/tool would lock up ~/.config.
+// One that cannot be made is left to the engine, which says why.
+func (d *driver) makeWayForMounts(ctx context.Context, spec runtime.Spec, config container.Config, host container.HostConfig) (err error) {
+	dirs, helper := waysTo(spec.Mounts), helperName(spec.Ref)
+	if len(dirs) == 0 {
+		return nil
+	}
+	config.Cmd, config.Labels = append([]string{"guest", guest.ModeMakeFolders}, dirs...), d.labels(spec.Ref)
+	if _, err := d.remove(ctx, helper); err != nil {
+		return err
+	}
+	if err := d.create(ctx, helper, &config, &host); err != nil {
+		return err
+	}
+	defer func() {
+		_, removeErr := d.remove(ctx, helper)
+		err = errors.Join(err, removeErr)
+	}()
+	if err := d.api.ContainerStart(ctx, helper, container.StartOptions{}); err != nil {
+		return err
+	}
+	ended, failed := d.api.ContainerWait(ctx, helper, container.WaitConditionNotRunning)
+	select {
+	case <-ended:
+		return nil
+	case err := <-failed:
+		return err
+	}
+}

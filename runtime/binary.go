@@ -21,6 +21,10 @@ type Binary struct {
 // FindGuest returns the guest for a Go architecture: the program at self if it
 // fits, and otherwise berth-linux-ARCH beside it.
 func FindGuest(self, arch string) (Binary, error) {
+	if machineOf(arch) == elf.EM_NONE {
+		return Binary{}, Unsupported.Because(fmt.Errorf("the guest does not run on linux/%s", arch)).
+			WithFix("use a machine and an image for amd64 or arm64")
+	}
 	if real, err := filepath.EvalSymlinks(self); err == nil {
 		self = real
 	}
@@ -36,13 +40,17 @@ func FindGuest(self, arch string) (Binary, error) {
 		WithFix(fmt.Sprintf("build with `make build`, or `CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %s ./cmd/berth`", arch, beside))
 }
 
+func machineOf(arch string) elf.Machine {
+	return map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch]
+}
+
 func openGuest(path, arch string) (Binary, error) {
 	f, err := elf.Open(path)
 	if err != nil {
 		return Binary{}, errors.New("is not a Linux program")
 	}
 	defer f.Close()
-	if f.Machine != map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch] {
+	if f.Machine != machineOf(arch) {
 		return Binary{}, fmt.Errorf("is for %s", f.Machine)
 	}
 	if slices.ContainsFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {

@@ -69,7 +69,7 @@ func TestAnEngineThatDiesMidwayIsUnreachable(t *testing.T) {
 			if name == "before it answers" {
 				everyMethodFailsWith(t, runtime.Unreachable, r, "start the engine")
 			}
-			refusal(t, runtime.Unreachable, r.Check(t.Context(), r.spec))
+			assert.Contains(t, refusal(t, runtime.Unreachable, r.Check(t.Context(), r.spec)).Fix, "start the engine")
 		})
 	}
 }

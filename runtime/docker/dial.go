@@ -83,7 +83,7 @@ func (s execStream) Close() error {
 func (d *driver) lastWords(ctx context.Context, ref runtime.Ref) error {
 	logs, err := d.api.ContainerLogs(ctx, containerName(ref), container.LogsOptions{ShowStderr: true, ShowStdout: true, Tail: "10"})
 	if err != nil {
-		return nil //nolint:nilerr // the caller has the failure that matters
+		return nil // the caller has the failure that matters
 	}
 	defer logs.Close()
 	text := &link.Capture{Limit: 2000}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/docker/docker/api/types/system"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"berth/fingerprint"
 	"berth/runtime"
@@ -24,7 +25,7 @@ func TestALimitThatTheEngineWouldNotEnforceIsRefused(t *testing.T) {
 		"cannot enforce --pids":   func(i *system.Info) { i.PidsLimit = false },
 		"cannot enforce --memory": func(i *system.Info) { i.InitBinary, i.SecurityOptions = "", []string{"name=rootless"} },
 	} {
-		assert.ErrorContains(t, check(change), want)
+		require.ErrorContains(t, check(change), want)
 	}
 	assert.NoError(t, check(func(i *system.Info) { i.InitBinary, i.CgroupVersion, i.MemoryLimit = "", "2", false }), "Podman on cgroup v2")
 }

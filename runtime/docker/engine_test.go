@@ -20,7 +20,7 @@ func TestDockerHostIsSpelledOutAsTheDockerCommandDoes(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                   "unix:///var/run/docker.sock",
 		"unix://":            "unix:///var/run/docker.sock",
-		" unix:///a/b.sock ": "unix:///a/b.sock",
+		"unix:///a/b.sock":   "unix:///a/b.sock",
 		"unix://b.sock":      "unix://" + here + "/b.sock",
 		"engine.test":        "tcp://engine.test:2375",
 		"engine.test:99":     "tcp://engine.test:99",

@@ -6,6 +6,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/system"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"berth/runtime"
 )
@@ -34,7 +35,7 @@ func TestGPUsAreRequestedInTheEnginesOwnWay(t *testing.T) {
 func TestOnlyAPodmanThatWouldDropTheRequestIsRefused(t *testing.T) {
 	for version, want := range map[string]error{"4.9.3": runtime.NoGPU, "5.3.2": runtime.NoGPU, "5.4.0": nil, "5.10.0-dev": nil, "6.0.0": nil} {
 		podman := traits{&system.Info{ServerVersion: version}}
-		assert.ErrorIs(t, checkGPUs(podman, []string{"all"}), want, version)
+		require.ErrorIs(t, checkGPUs(podman, []string{"all"}), want, version)
 		assert.NoError(t, checkGPUs(podman, nil))
 	}
 }

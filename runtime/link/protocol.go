@@ -14,7 +14,7 @@ const (
 	RequestSetup = "setup@berth"
 )
 
-// RequestArgv, on a session, carries the words that the "shell" request then runs.
+// RequestArgv carries, on a session, the words that the "shell" request then runs.
 const RequestArgv = "argv@berth"
 
 // ChannelNested is opened by the host, and carries a whole link of its own.

@@ -142,12 +142,13 @@ func TestAModelThatDislikesALimitStillHasItsToolsTried(t *testing.T) {
 }
 
 func TestARefusedKeyOrARateLimitIsNotTriedAgain(t *testing.T) {
-	for _, status := range []int{401, 429} {
+	for status, want := range map[int]Fault{401: KeyRefused, 429: RateLimited} {
 		var requests atomic.Int32
-		faultOf(t, serve(t, compatible, func(w http.ResponseWriter, _ *http.Request) {
+		fault := faultOf(t, serve(t, compatible, func(w http.ResponseWriter, _ *http.Request) {
 			requests.Add(1)
 			w.WriteHeader(status)
 		}))
+		assert.Equal(t, want, fault.Fault)
 		assert.EqualValues(t, 1, requests.Load())
 	}
 }

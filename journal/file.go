@@ -30,7 +30,8 @@ func (e *WriteError) Unwrap() error { return e.Err }
 // write runs one change to the disk. All of them come through here, which is
 // what lets the crash tests find them.
 func write(verb, path string, change func() error) error {
-	err := crash.Write(verb + " " + filepath.Base(filepath.Dir(path)))
+	what := verb + " " + filepath.Base(filepath.Dir(path))
+	err := crash.Write(what)
 	if err == nil {
 		err = change()
 	}
@@ -40,7 +41,7 @@ func write(verb, path string, change func() error) error {
 		}
 		return &WriteError{path, err}
 	}
-	crash.Point("after " + verb)
+	crash.Point("after " + what)
 	return nil
 }
 

@@ -174,7 +174,7 @@ func (s situation) resume(more ...string) []string {
 	for _, word := range more {
 		replaced = append(replaced, strings.TrimPrefix(word, "--"))
 	}
-	return append(s.onboard(replaced, "--resume"), more...)
+	return append(s.onboard(replaced), more...)
 }
 
 // again is the command that failed.

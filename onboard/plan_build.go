@@ -65,7 +65,7 @@ func (p *planner) build(ctx context.Context) error {
 	dockerfile, err := readInput(source.Dockerfile, maxDockerfile)
 	if err == nil {
 		flag = "context"
-		p.tree, err = p.scan(ctx, source)
+		p.tree, err = source.Scan(ctx, p.Home.Dir(), p.loadTree(p.row.Name, p.base.Inputs.Build.Context))
 	}
 	switch {
 	case err == nil:
@@ -79,16 +79,6 @@ func (p *planner) build(ctx context.Context) error {
 		return nil
 	}
 	return &inputError{flag, err}
-}
-
-func (p *planner) scan(ctx context.Context, source fingerprint.Source) (fingerprint.Tree, error) {
-	if info, err := os.Stat(source.Context); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a folder", source.Context)
-	}
-	if strings.HasPrefix(source.Context+"/", p.Home.Dir()+"/") {
-		return nil, fmt.Errorf("%s is inside Berth's state folder", source.Context)
-	}
-	return source.Scan(ctx, p.Home.Dir(), p.loadTree(p.row.Name, p.base.Inputs.Build.Context))
 }
 
 // A treeIndex is a build context as it was when an image was built. It spares

@@ -61,8 +61,9 @@ func (p *planner) choosePlace(ctx context.Context) (registry.Place, error) {
 		}
 		reasons = append(reasons, reason)
 	}
-	return registry.Place{}, runtime.Unsupported.Because(fmt.Errorf("bubblewrap: %v; Docker: %v", reasons[0].Cause, reasons[1])). //nolint:errorlint // neither fault is the whole one
-																	WithFix(strings.TrimSuffix(reasons[0].Fix, "; or use --runtime docker") + "; or " + reasons[1].Fix)
+	causes := fmt.Sprintf("bubblewrap: %v; Docker: %v", reasons[0].Cause, reasons[1])
+	forBwrap := strings.NewReplacer("; or use --runtime docker", "", ", use --runtime docker,", ",").Replace(reasons[0].Fix)
+	return registry.Place{}, runtime.Unsupported.Because(errors.New(causes)).WithFix(forBwrap + "; or " + reasons[1].Fix)
 }
 
 // checkRuntime asks whether the plan's sandbox can run at a place, once for each run.

@@ -103,7 +103,7 @@ func decideSandbox(f sandboxFacts) (decision, error) {
 	receipt := f.row.Sandbox.Receipt
 	if !f.row.HasSandbox() {
 		if !made {
-			return decision{action: Create, reason: "there is no sandbox yet"}, nil
+			return decision{action: Create, reason: "the name had no sandbox"}, nil
 		}
 		receipt = intent.Receipt
 	}
@@ -136,7 +136,7 @@ func (r *run) applySandbox(ctx context.Context, f sandboxFacts, d *decision) (er
 		// Only a sandbox that had stopped is given up on: a running one has live work.
 		published, _ := f.instance(r.row.Sandbox.ID)
 		lostGPU := errors.Is(err, runtime.NoGPU) && r.plan.Inputs.GPU == fingerprint.GPUAuto
-		if !published.Running && !r.aside && (errors.Is(err, runtime.StartFailed) || lostGPU) {
+		if !published.Running && !r.aside && (is(runtime.StartFailed, gateway.ErrDown)(err) || lostGPU) {
 			d.action, d.reason = Recreate, fmt.Sprint("it would not start: ", err)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"berth/onboard/session"
 	"berth/registry"
 	"berth/runtime"
+	"berth/runtime/link"
 )
 
 type remedy = session.Remedy
@@ -47,7 +48,6 @@ func table() []tableRow {
 
 		{"busy", exitConflict, either(as[*busyError], is(registry.ErrBusy, registry.ErrStale, registry.ErrNotReserved)), waitForName},
 		{"reserved", exitConflict, as[*registry.ReservedError], startFresh},
-		{"claimed", exitConflict, as[*registry.ClaimError], freeClaim},
 		{"unfinished", exitConflict, is(errUnfinished), resume("")},
 		{"destroy_unfinished", exitConflict, is(errDestroying), command("destroy", "--yes")},
 
@@ -80,10 +80,10 @@ func table() []tableRow {
 		{"not_isolated", exitFailed, is(runtime.NotIsolated), resume("mend the runtime so that it isolates as it is asked to, or name another with --runtime")},
 		{"start_failed", exitFailed, is(runtime.StartFailed), resume("mend what the runtime says, or change the input that causes it")},
 		{"stopped", exitFailed, is(errStopped), command("start")},
-		{"not_running", exitFailed, is(errSandboxGone, errServerDown, gateway.ErrDown), bringBack},
+		{"not_running", exitFailed, is(errSandboxGone, errServerDown, gateway.ErrDown, link.ErrLost), bringBack},
 		{"turn_timed_out", exitFailed, is(agent.ErrTurnTimedOut), longerTurns},
 		{"turn_failed", exitFailed, is(agent.ErrTurnFailed), retry("mend what the agent says; `berth logs` shows its requests")},
-		{"declined", exitFailed, is(ErrDeclined), retry("answer yes, if you meant to")},
+		{"declined", exitFailed, is(ErrDeclined), retry("to go ahead after all, answer yes")},
 		{"write_failed", exitFailed, as[*journal.WriteError], makeRoom},
 		{"failed", exitFailed, func(error) bool { return true }, retry("mend the cause")},
 	}
@@ -140,14 +140,18 @@ func validName(s situation, err error) remedy {
 // withoutBadFlag never repeats the value, which may be a key in the wrong place.
 func withoutBadFlag(s situation, err error) remedy {
 	e, _ := errors.AsType[*inputError](err)
-	return remedy{First: fmt.Sprintf("add --%s with a value that works, if you need it", e.flag), Command: s.onboard([]string{e.flag})}
+	if typed, _ := s.request.Options.one("provider"); e.flag == "provider" {
+		meant := append(inference.Near(typed, inference.ProviderNames()), "echo")[0]
+		return remedy{Command: s.onboard([]string{e.flag}, "--provider", meant)}
+	}
+	return remedy{First: fmt.Sprintf("add --%s with a value that works, unless you can do without it", e.flag), Command: s.onboard([]string{e.flag})}
 }
 
 func giveAnswers(s situation, _ error) remedy {
 	if !s.request.Options.names("provider") && s.plan.Settings.Route.Provider == "" {
 		return remedy{First: "add those flags, or try Berth with no model", Command: s.onboard([]string{"endpoint", "api-key-env", "api-key-file", "api-key-command"}, "--provider", "echo")}
 	}
-	return remedy{First: "add what it needs", Command: s.onboard(nil)}
+	return remedy{First: "set or add what the message names", Command: s.onboard(nil)}
 }
 
 func chooseOne(s situation, err error) remedy {
@@ -185,11 +189,6 @@ func waitForName(s situation, _ error) remedy {
 func startFresh(s situation, _ error) remedy {
 	s.request.Fresh = true
 	return remedy{Command: s.onboard(nil)}
-}
-
-func freeClaim(s situation, err error) remedy {
-	e, _ := errors.AsType[*registry.ClaimError](err)
-	return remedy{First: "take it from " + e.Holder + ", or use another", Command: s.resume()}
 }
 
 func doctorFix(s situation, _ error) remedy {
@@ -242,7 +241,10 @@ func driverFix(s situation, err error) remedy {
 	return remedy{First: cmp.Or(e.Fix, "mend the cause"), Command: s.resume()}
 }
 
-func reachEndpoint(s situation, _ error) remedy {
+func reachEndpoint(s situation, err error) remedy {
+	if e, ok := errors.AsType[*inference.Error](err); ok && e.Status != 0 {
+		return remedy{First: "wait, or mend what the server reports", Command: s.resume()}
+	}
 	if route := s.plan.Settings.Route; route.HostLocal() {
 		return remedy{First: fmt.Sprintf("start %s at %s, or add --endpoint", route.Provider, inference.Origin(route.Endpoint)), Command: s.resume()}
 	}

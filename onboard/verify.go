@@ -54,7 +54,7 @@ func (r *run) applyVerify(ctx context.Context, f verifyFacts, d *decision) error
 	if err := r.fromInside(ctx, r.row, r.ping); err != nil {
 		return err
 	}
-	d.reason = "the model answered from inside the sandbox"
+	d.reason = "a request from inside the sandbox was answered"
 	return r.commit(ctx, r.row.Verify(r.latest.Owner(), f.subject))
 }
 

@@ -60,6 +60,7 @@ func (g Registry) Names() ([]string, error) {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	return names, err
 }
 
@@ -103,18 +104,22 @@ func (g Registry) Commit(ctx context.Context, change Change, intend func(Row) er
 		return Row{}, err
 	}
 	defer lock.Unlock()
-	next := change.Row()
+	next, releases := change.Row(), change.releases != Owner{}
 	current, err := g.Load(next.Name)
 	switch {
 	case err != nil || same(current, next):
 		return current, err
-	case current.Revision != change.next.Revision-1:
+	// Revisions start over when a row is deleted, so they alone do not identify one.
+	case current.Revision != change.next.Revision-1 || releases && current.Owner != change.releases:
 		return current, ErrStale
 	}
-	if err := current.CheckOwner(change.next.Owner); err != nil && (!change.foreign || errors.Is(err, ErrStale)) {
+	if err := current.CheckOwner(change.next.Owner); err != nil && (!releases || errors.Is(err, ErrStale)) {
 		return current, err
 	}
 	if err := g.checkClaims(current, next); err != nil {
+		return current, err
+	}
+	if err := next.check(next.Name); err != nil && next.Exists() {
 		return current, err
 	}
 	if err := intend(next); err != nil {

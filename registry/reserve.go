@@ -34,8 +34,8 @@ func (r Row) CheckOwner(owner Owner) error {
 // Registry.Commit makes it true.
 type Change struct {
 	next Row
-	// foreign is set for the one change that may end another session's reservation.
-	foreign bool
+	// releases is set for the one change that may end another session's reservation.
+	releases Owner
 }
 
 // Row returns the row as it will be. It is the zero Row but for its name if the
@@ -131,7 +131,7 @@ func (r Row) Verify(owner Owner, digest string) Change {
 // back, and a row that never was goes away.
 func (r Row) Release(owner Owner) Change {
 	if !r.HasSandbox() {
-		return Change{next: r.revised(owner, ""), foreign: true}
+		return Change{next: r.revised(owner, ""), releases: r.Owner}
 	}
-	return Change{next: r.revised(owner, Published), foreign: true}
+	return Change{next: r.revised(owner, Published), releases: r.Owner}
 }

@@ -33,7 +33,7 @@ func remedy(w io.Writer, indent string, r session.Remedy) {
 // Ready writes how a run ended well.
 func Ready(w io.Writer, r onboard.Result) {
 	if r.DryRun {
-		fmt.Fprintf(w, "This was a dry run, and %s is as it was.\n", r.Name)
+		fmt.Fprintf(w, "This was a dry run for %s: nothing was changed.\n", r.Name)
 		return
 	}
 	fmt.Fprintf(w, "%s is ready: the %s agent on %s, with %s.\n", r.Name, line(r.Sandbox.Agent), line(r.Sandbox.Runtime), model(r.Route))

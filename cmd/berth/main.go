@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,7 @@ func run(args []string) int {
 	}
 	failure, ok := errors.AsType[*onboard.Failure](err)
 	if !ok { // cobra's own, from before any command ran
+		err = errors.New(strings.Join(strings.Fields(err.Error()), " "))
 		failure = onboard.Explain(onboard.UsageError{Err: err}, "", commandPath(cmd)...)
 	}
 	// The flag may not have been parsed, if a bad one came before it.
@@ -96,5 +98,9 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	root.AddCommand(a.version(), a.gateway(), a.basicAgent(), a.apparmorProfile())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil { // cobra's own exits 0 on an unknown shell
+		completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }
+	}
 	return root
 }

@@ -1,7 +1,5 @@
 //go:build !crashtest
 
-// Package crash marks the instants at which tests kill Berth or fill its disk.
-// Without the build tag "crashtest" the marks compile to nothing.
 package crash
 
 // Point marks an instant just before or after an effect.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 )
@@ -13,9 +14,10 @@ import (
 var points, writes atomic.Int64
 
 // Point kills the process at the point whose number is in BERTH_CRASH_AT. A test
-// counts up from 1 until a run survives, so no list of points exists.
+// counts up from 1 until a run survives, so no list of points exists. With
+// BERTH_CRASH_ON, only points whose name has that text are counted.
 func Point(name string) {
-	if points.Add(1) == chosen("BERTH_CRASH_AT") {
+	if strings.Contains(name, os.Getenv("BERTH_CRASH_ON")) && points.Add(1) == chosen("BERTH_CRASH_AT") {
 		fmt.Fprintln(os.Stderr, "crash point:", name)
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		select {}

@@ -41,7 +41,7 @@ func plan(setup link.Setup, argv []string, terminal *terminalRequest) (program, 
 	set(os.Environ()...)
 	set("HOME="+runtime.HomeDir, "USER="+runtime.User, "LOGNAME="+runtime.User, "PWD="+p.dir)
 	if terminal != nil {
-		set("TERM=" + knownTerminal(terminal.Type))
+		set("TERM="+knownTerminal(terminal.Type), `PS1=[sandbox] $PWD \$ `)
 	}
 	set(setup.Env...)
 	for _, name := range slices.Sorted(maps.Keys(vars)) {

@@ -29,6 +29,9 @@ type Terminal struct {
 // A Size is that of a terminal, in characters.
 type Size struct{ Columns, Rows int }
 
+// ErrLost says that the sandbox or its gateway went away under a command.
+var ErrLost = errors.New("the link to the sandbox was lost while the command ran")
+
 // maxArgv keeps a command's words within one SSH packet.
 const maxArgv = 200 << 10
 
@@ -82,7 +85,7 @@ func supervise(ctx context.Context, session *ssh.Session, cmd Command) (int, err
 				return exit.ExitStatus() & 0xff, nil
 			}
 			if _, ok := errors.AsType[*ssh.ExitMissingError](err); ok {
-				return 0, errors.New("the link to the sandbox was lost while the command ran")
+				return 0, ErrLost
 			}
 			// A command may end without reading its input.
 			if errors.Is(err, io.EOF) {

@@ -92,7 +92,9 @@ func NeedRoot(t testing.TB, what string) {
 func NeedBubblewrap(t testing.TB) {
 	t.Helper()
 	program := NeedProgram(t, "bwrap")
-	Need(t, "user namespaces, for bubblewrap", exec.CommandContext(t.Context(), program, "--unshare-all", "--ro-bind", "/", "/", "true").Run() == nil)
+	trial := exec.CommandContext(t.Context(), program, "--unshare-all", "--ro-bind", "/usr", "/usr",
+		"--ro-bind-try", "/bin", "/bin", "--ro-bind-try", "/lib", "/lib", "--ro-bind-try", "/lib64", "/lib64", "/bin/sh", "-c", ":")
+	Need(t, "user namespaces, for bubblewrap", trial.Run() == nil)
 }
 
 // Eventually waits for a condition that another process brings about.

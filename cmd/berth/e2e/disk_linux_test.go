@@ -1,0 +1,7 @@
+package e2e
+
+import "syscall"
+
+func mountSmallDisk(dir string) error {
+	return syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=1m,mode=700")
+}

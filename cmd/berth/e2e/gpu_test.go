@@ -1,0 +1,107 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"berth/onboard"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/testdata/testbed"
+)
+
+const listsOneGPU = `echo "GPU 0: Test }| Card (UUID: GPU-$(cat /proc/sys/kernel/random/uuid))"`
+
+// describeGPU writes a CDI spec with /dev/null as the device, and a script as nvidia-smi unless it is empty.
+func describeGPU(s *testbed.Site, script string) {
+	mounts := ""
+	if script != "" {
+		tool := s.Write("nvidia-smi", "#!/bin/sh\nPATH=/usr/bin:/bin\n"+script+"\n")
+		require.NoError(s.T, os.Chmod(tool, 0o755))
+		mounts = fmt.Sprintf(`,"mounts":[{"hostPath":%q,"containerPath":"/opt/gpu/nvidia-smi","options":["ro","bind"]}]`, tool)
+	}
+	const node = `{"deviceNodes":[{"path":"/dev/nvidia0","hostPath":"/dev/null"}]}`
+	// The PATH leaves out the host's own nvidia-smi, if it has one.
+	s.Env["BERTH_CDI_DIRS"] = filepath.Dir(s.Write("cdi/gpu.json", `{"cdiVersion":"0.5.0","kind":"nvidia.com/gpu",
+		"containerEdits":{"env":["PATH=/opt/gpu"]`+mounts+`},
+		"devices":[{"name":"0","containerEdits":`+node+`},{"name":"all","containerEdits":`+node+`}]}`))
+}
+
+func TestTheGPUProofDecidesTheCreate(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name, script, mode string
+		status             int
+		proof              registry.Proof
+	}{
+		{"listed", listsOneGPU, "0", 0, registry.ProofVerified},
+		{"no tool", "", "all", 0, registry.ProofUnverified},
+		{"a broken driver", "echo NVIDIA-SMI has failed; exit 9", "all", 1, ""},
+		{"no device listed", "echo No devices found.", "all", 1, ""},
+		{"a broken driver, but auto", "exit 9", "auto", 0, registry.ProofFailed},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			s := testbed.NewSite(t, testbed.OnBwrap)
+			old := s.Onboard().Sandbox.ID
+			describeGPU(s, c.script)
+			result := s.Resume(c.status, "--gpu", c.mode, "--recreate-sandbox")
+			require.Equal(t, c.proof, result.Sandbox.GPU.Proof)
+			require.Equal(t, c.status != 0, result.Sandbox.ID == old, "a failure rolls back")
+			require.Equal(t, c.status == 0 && c.proof != registry.ProofVerified, len(result.Warnings) == 1)
+			s.Run(c.status, "exec", "demo", "--", "/bin/sh", "-c", "test -c /dev/nvidia0")
+		})
+	}
+}
+
+func TestWithoutTheToolkitOnlyAutoGoesOn(t *testing.T) {
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		s.Env["BERTH_CDI_DIRS"] = s.Dir + "/none"
+		require.Contains(t, s.JSON(1, s.Line("--gpu", "all")...).Error.Remedy.First, "NVIDIA Container Toolkit")
+		result := s.Onboard("--gpu", "auto")
+		require.Equal(t, registry.ProofFailed, result.Sandbox.GPU.Proof)
+		requireConverged(s)
+		s.Run(0, "stop", "demo")
+		require.Equal(t, result.Sandbox, s.JSON(0, "start", "demo").Sandbox)
+	})
+}
+
+// withProofAmongInputs stores the result where it does not belong, in each receipt of the row.
+func withProofAmongInputs(s *testbed.Site) {
+	text := contentOf(s.T, rowPath(s))
+	require.Contains(s.T, text, `"inputs": {`)
+	require.NoError(s.T, os.WriteFile(rowPath(s), []byte(strings.ReplaceAll(text, `"inputs": {`, `"inputs": {"gpu_proof": {"detail": "GPU 0: }| \"x\""},`)), 0o600))
+}
+
+func TestAGPUProofIsAResultAndTheModeAnInput(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	describeGPU(s, listsOneGPU)
+	refusesAnotherMode := func() {
+		refused := s.Resume(3, "--gpu", "off")
+		require.Equal(t, "gpu", refused.Drift[0].Field)
+		require.Contains(t, refused.Error.Remedy.Command, "--recreate-sandbox")
+	}
+
+	killBeforePublish(s, s.Line("--gpu", "all")...)
+	delete(s.Env, "BERTH_CDI_DIRS") // it is recorded
+	withProofAmongInputs(s)
+	refusesAnotherMode()
+	first := s.Resume(0)
+	require.Equal(t, onboard.Adopt, actionOf(first, session.Sandbox))
+	require.Contains(t, first.Sandbox.GPU.Detail, "}|")
+
+	withProofAmongInputs(s)
+	require.Equal(t, onboard.Reuse, actionOf(s.Resume(0), session.Sandbox))
+	loseSandbox(s)
+	refusesAnotherMode()
+	second := s.Resume(0)
+	require.Equal(t, onboard.Recreate, actionOf(second, session.Sandbox))
+	require.Equal(t, first.Sandbox.Fingerprint, second.Sandbox.Fingerprint)
+	require.NotEqual(t, first.Sandbox.GPU.Detail, second.Sandbox.GPU.Detail)
+}

@@ -171,3 +171,12 @@ func (l *Log) Close() error {
 	}
 	return l.file.Close()
 }
+
+// WriteLog replaces the log at path, so that a crash leaves the old records or the new.
+func WriteLog(path string, records ...Record) error {
+	text, err := encodeLines(records)
+	if err != nil {
+		return err
+	}
+	return WriteFile(path, text)
+}

@@ -57,7 +57,13 @@ func (r *run) create(ctx context.Context, admission registry.Admission, f sandbo
 		if err := r.checkRoute(ctx); err != nil {
 			return results, err
 		}
-		if err := r.halt(ctx, r.driver, old.Ref); err != nil {
+		if err := r.driver.Stop(ctx, old.Ref); err != nil {
+			return results, err
+		}
+	}
+	// Even that of a sandbox that is gone: an inbox has one writer.
+	if r.row.HasSandbox() {
+		if err := r.gatewayOf(r.row).Stop(ctx); err != nil {
 			return results, err
 		}
 	}
@@ -124,15 +130,6 @@ func (r *run) launch(ctx context.Context, spec runtime.Spec) (runtime.Evidence, 
 		return runtime.Evidence{}, err
 	}
 	return r.start(ctx, spec)
-}
-
-// halt stops a sandbox and its gateway.
-func (b Berth) halt(ctx context.Context, driver runtime.Driver, ref runtime.Ref) error {
-	// The sandbox first: if its engine does not answer, it keeps its gateway.
-	if err := driver.Stop(ctx, ref); err != nil {
-		return err
-	}
-	return gateway.At(b.Home, ref).Stop(ctx)
 }
 
 // discard removes a sandbox and its gateway. The name's files stay.

@@ -45,9 +45,12 @@ func sandboxChecks() []check {
 		{"journal", []string{"row"}, (*patient).checkJournals},
 		{"runtime", []string{"row"}, (*patient).checkRuntime},
 		{"reservation", []string{"journal", "runtime"}, (*patient).checkReservation},
+		{"files", []string{"runtime"}, (*patient).checkFiles},
 		{"strays", []string{"reservation"}, (*patient).checkStrays},
 		{"secrets", []string{"journal"}, (*patient).checkSecrets},
 		{"authority", []string{"reservation", "secrets"}, (*patient).checkAuthority},
+		{"inbox", []string{"row"}, (*patient).checkInbox},
+		{"channels", []string{"inbox", "runtime", "secrets"}, (*patient).checkChannels},
 		{"session", []string{"authority"}, (*patient).checkSession},
 	}
 }
@@ -91,6 +94,8 @@ func (p *patient) rebuildRow(ctx context.Context, _ *nameLock) (did string, err 
 		aside = "; the damaged file is now " + aside
 	}
 	if row := p.journaledRow(p.name); row.Exists() {
+		// The journal may have lost a publish, and the files have had a user since.
+		row.Reservation.Create.NewFiles = false
 		did, err = "rebuilt the row from its journal", p.rows().Restore(ctx, row)
 	}
 	return did + aside, err
@@ -185,6 +190,16 @@ func (p *patient) checkReservation(context.Context) finding {
 		})
 	}
 	return fine("none is abandoned")
+}
+
+func (p *patient) checkFiles(ctx context.Context) finding {
+	if !p.row.HasSandbox() {
+		return fine("there are none yet")
+	}
+	if _, _, err := p.health(ctx, p.stored, p.places); errors.Is(err, errFilesMissing) {
+		return p.sick(err, nil)
+	}
+	return fine("workspace and home folder are there")
 }
 
 func (p *patient) checkStrays(ctx context.Context) finding {

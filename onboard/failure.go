@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -55,6 +56,9 @@ func (f *Failure) redact(secrets []home.Secret) {
 		const shortestReal = 12 // a dummy such as "none" or "test" is a word in many messages
 		if len(secret.Reveal()) >= shortestReal {
 			f.Message, f.Cause = secret.Redact(f.Message), secret.Redact(f.Cause)
+			for i, word := range f.Remedy.Command {
+				f.Remedy.Command[i] = secret.Redact(word)
+			}
 		}
 	}
 }
@@ -81,6 +85,7 @@ var (
 	errRuntimeFixed    = errors.New("a published sandbox keeps its runtime")
 	errUnfinished      = errors.New("its onboarding or recreate is unfinished")
 	errDestroying      = errors.New("a destroy was begun and not finished")
+	errNoChannel       = errors.New("it has no chat channel")
 	errStopped         = errors.New("it is stopped")
 	errSandboxGone     = errors.New("the sandbox is gone, though its files are there")
 	errServerDown      = errors.New("its model server is not running")
@@ -94,9 +99,10 @@ type situation struct {
 	name     string
 	request  Request
 	plan     session.Plan
-	recorded bool     // the journal has the plan, so --resume needs no flags
-	changing bool     // a published sandbox has a change under way, which can be dropped
-	command  []string // what failed, if it was not onboard
+	recorded bool      // the journal has the plan, so --resume needs no flags
+	changing bool      // a published sandbox has a change under way, which can be dropped
+	command  []string  // what failed, if it was not onboard
+	withheld *[]string // receives the flags that the remedy could not repeat
 }
 
 // Explain turns an error of a command into a Failure. command is what to repeat
@@ -119,7 +125,11 @@ func explain(err error, s situation) *Failure {
 		if !row.matches(err) {
 			continue
 		}
+		s.withheld = new([]string)
 		f := &Failure{Exit: row.exit, Failure: session.Failure{Code: row.code, Message: oneLine(err), Cause: causeOf(err), Remedy: row.remedy(s, err)}}
+		if len(*s.withheld) > 0 {
+			f.Remedy.First = strings.TrimPrefix(f.Remedy.First+"; and add "+listOf(*s.withheld)+" again, left out here since it may hold a secret", "; and ")
+		}
 		if registry.CheckName(s.name) == nil {
 			f.Message = s.name + ": " + f.Message
 		}
@@ -162,7 +172,11 @@ func (s situation) onboard(without []string, more ...string) []string {
 	if s.request.Recreate != RecreateNever && !strings.HasPrefix(strings.Join(more, " "), "--resume --recreate-sandbox") {
 		words = append(words, strings.TrimSuffix("--recreate-sandbox="+string(s.request.Recreate), "="+string(RecreateAlways)))
 	}
-	return append(append(words, more...), s.request.Options.words(without...)...)
+	options, withheld := s.request.Options.words(without...)
+	if s.withheld != nil {
+		*s.withheld = withheld
+	}
+	return slices.Concat(words, more, options)
 }
 
 // resume is the command that goes on from here, with more flags.

@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -9,8 +10,24 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// readInput reads a file that the user named. It may be a pipe, as from <(...).
-func readInput(path string, limit int64) ([]byte, error) {
+// readInput reads a file that the user named. It may be a pipe, as from <(...), and so may never end.
+func readInput(ctx context.Context, path string, limit int64) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = readUpTo(path, limit)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func readUpTo(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

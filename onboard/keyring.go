@@ -1,10 +1,10 @@
 package onboard
 
 import (
-	"maps"
 	"slices"
 
 	"berth/journal/home"
+	"berth/onboard/session"
 )
 
 // A keyring is the secret store as a run sees it: what is stored, and what the
@@ -23,7 +23,7 @@ func newKeyring(h home.Home, s stored) keyring {
 
 // secrets lists those that the row or the unfinished session names.
 func (s stored) secrets() []home.SecretID {
-	return slices.Concat(s.row.Secrets(), s.recordedPlan().Settings.Secrets())
+	return slices.Concat(s.row.Secrets(), s.recordedPlan().Secrets())
 }
 
 func (k *keyring) read(id home.SecretID) (home.Secret, error) {
@@ -67,4 +67,10 @@ func (k *keyring) store(ids []home.SecretID) error {
 	return nil
 }
 
-func (k *keyring) all() []home.Secret { return slices.Collect(maps.Values(k.known)) }
+// keys returns a plan's key and tokens, as far as they have been read.
+func (k *keyring) keys(plan session.Plan) (keys []home.Secret) {
+	for _, id := range append(plan.Channels.Secrets(), plan.Settings.Route.Key) {
+		keys = append(keys, k.known[id])
+	}
+	return keys
+}

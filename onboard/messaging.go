@@ -1,11 +1,215 @@
 package onboard
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
 
-// messagingStep has nothing to observe while a plan can hold no chat channel.
-func messagingStep() step[struct{}] {
-	return step[struct{}]{
-		observe: func(*run, context.Context) (struct{}, error) { return struct{}{}, nil },
-		decide:  func(struct{}) (decision, error) { return skip("no channel is chosen"), nil },
+	"berth/onboard/gateway"
+	"berth/onboard/messaging"
+	"berth/onboard/messaging/services"
+	"berth/registry"
+)
+
+type messagingFacts struct {
+	planned, published registry.Channels
+	gateway            gateway.Report
+	// closed is set when a run that is at work finds a channel that nobody may talk to.
+	closed bool
+}
+
+func messagingStep() step[messagingFacts] {
+	return step[messagingFacts]{(*run).observeMessaging, decideMessaging, (*run).applyMessaging}
+}
+
+func (r *run) observeMessaging(ctx context.Context) (f messagingFacts, err error) {
+	f = messagingFacts{planned: r.plan.Channels, published: r.row.Channels}
+	// With no channel anywhere, a removal that was cut short is the only thing to look for.
+	if len(f.planned)+len(f.published) > 0 || r.writing && r.latest.Attempt > 1 {
+		f.gateway = r.reportOf(ctx, r.row)
 	}
+	r.bridges = f.gateway.Bridges
+	if len(f.planned) > 0 && r.writing && !r.request.startOnly {
+		paired, err := r.grants(r.row.Name).List()
+		if err != nil {
+			return f, err
+		}
+		f.closed = slices.ContainsFunc(f.planned, func(c registry.Channel) bool {
+			return len(c.Users) == 0 && !slices.ContainsFunc(paired, func(g messaging.Grant) bool { return g.Channel == c.Name })
+		})
+	}
+	return f, nil
+}
+
+func (b Berth) grants(name string) messaging.Grants { return messaging.OpenGrants(b.Home.Chat(name)) }
+
+func decideMessaging(f messagingFacts) (decision, error) {
+	switch {
+	case f.planned.Digest() != f.published.Digest() || len(f.planned) == 0 && f.gateway.Channels != "":
+		return apply("the channels have changed"), nil
+	case len(f.planned) == 0:
+		return skip("no channel is chosen"), nil
+	case f.gateway.Channels != f.planned.Digest() || brokenBridge(f.planned, f.gateway.Bridges) != nil:
+		return apply("a channel is not connected"), nil
+	case f.closed:
+		return apply("nobody may talk to the bot yet"), nil
+	}
+	return skip(listOf(channelNames(f.planned)) + " connected"), nil
+}
+
+func channelNames(channels registry.Channels) (names []string) {
+	for _, c := range channels {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+func bridgeOf(name string, bridges []messaging.Status) messaging.Status {
+	if i := slices.IndexFunc(bridges, func(s messaging.Status) bool { return s.Name == name }); i >= 0 {
+		return bridges[i]
+	}
+	return messaging.Status{Name: name, State: "down"}
+}
+
+// brokenBridge returns why the first channel that is not connected is not.
+func brokenBridge(channels registry.Channels, bridges []messaging.Status) error {
+	for _, c := range channels {
+		switch status := bridgeOf(c.Name, bridges); {
+		case status.Error != nil:
+			return status.Error
+		case status.State != messaging.Connected:
+			return &messaging.Error{Channel: c.Name, Fault: messaging.Unavailable, Detail: "its bridge is " + string(status.State)}
+		}
+	}
+	return nil
+}
+
+// applyMessaging takes each channel as far as it will go before it reports one that failed.
+func (r *run) applyMessaging(ctx context.Context, f messagingFacts, d *decision) error {
+	failure := r.publishChannels(ctx, slices.DeleteFunc(slices.Clone(r.row.Channels), func(c registry.Channel) bool { return f.planned.Find(c.Name).Name == "" }))
+	for i := range r.plan.Channels {
+		failure = first(failure, r.publishChannel(ctx, &r.plan.Channels[i]))
+	}
+	report, err := r.gatewayOf(r.row).Connect(ctx)
+	if err != nil {
+		return first(failure, err)
+	}
+	r.bridges = report.Bridges
+	if err := first(failure, brokenBridge(r.row.Channels, report.Bridges)); err != nil {
+		return err
+	}
+	if d.reason = listOf(channelNames(r.row.Channels)) + " connected"; len(r.row.Channels) == 0 {
+		d.reason = "the channels are removed"
+	}
+	if f.closed {
+		r.pairing, err = r.newPairing(ctx, r.row)
+	}
+	return err
+}
+
+// publishChannel checks the tokens with the service, and then claims the bot.
+func (r *run) publishChannel(ctx context.Context, channel *registry.Channel) error {
+	if !channel.Checked() {
+		account, err := services.Open(*channel, r.plan.Settings.Network, r.keyring.read)
+		if err != nil {
+			return err
+		}
+		if channel.Bot, err = account.Service.Identify(ctx); err != nil {
+			return account.Explain(err)
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(r.row.Channels), func(c registry.Channel) bool { return c.Name == channel.Name })
+	all := append(others, *channel)
+	slices.SortFunc(all, func(a, b registry.Channel) int { return cmp.Compare(a.Name, b.Name) })
+	if err := r.publishChannels(ctx, all); err != nil || r.aside || samePlan(*r.latest.Plan, r.plan) {
+		// A bot that is another's leaves the plan unchecked, so that a new token is read again.
+		return err
+	}
+	return r.savePlan()
+}
+
+func (r *run) publishChannels(ctx context.Context, channels registry.Channels) error {
+	if channels.Digest() == r.row.Channels.Digest() {
+		return nil
+	}
+	return r.commit(ctx, r.row.Connect(r.latest.Owner(), channels))
+}
+
+// A Pairing is a code that lets in whoever sends it to one of a sandbox's bots.
+type Pairing struct {
+	messaging.Pairing
+	Links []string `json:"links,omitempty"` // each opens a chat and sends the code
+}
+
+func (b Berth) newPairing(ctx context.Context, row registry.Row) (*Pairing, error) {
+	code, err := b.grants(row.Name).NewCode(ctx, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	pairing := &Pairing{Pairing: code}
+	for _, c := range row.Channels {
+		if service, _ := services.LookUp(c.Name); service.Link != "" && c.Bot.Handle != "" && c.APIURL == "" {
+			pairing.Links = append(pairing.Links, fmt.Sprintf(service.Link, c.Bot.Handle, code.Code))
+		}
+	}
+	return pairing, nil
+}
+
+// Pair makes a new pairing code for a sandbox's channels, in place of any other.
+func (b Berth) Pair(ctx context.Context, name string) (*Pairing, error) {
+	s, err := b.loadKnown(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.destroying():
+		return nil, errDestroying
+	case len(s.row.Channels) == 0:
+		return nil, errNoChannel
+	}
+	return b.newPairing(ctx, s.row)
+}
+
+// Unpair takes back what a user's pairings allowed.
+func (b Berth) Unpair(ctx context.Context, name, user string) error {
+	if _, err := b.loadKnown(name); err != nil {
+		return err
+	}
+	revoked, err := b.grants(name).Revoke(ctx, user)
+	if err == nil && len(revoked) == 0 {
+		return UsageError{fmt.Errorf("%.40q is not paired; `berth status %s` shows who is", user, name)}
+	}
+	return err
+}
+
+// A ChannelResult describes one channel.
+type ChannelResult struct {
+	Name    string          `json:"name"`
+	Status  messaging.State `json:"status"`
+	Bot     string          `json:"bot,omitempty"`
+	Allowed []string        `json:"allowed,omitempty"`
+	Paired  []string        `json:"paired,omitempty"`
+	Detail  string          `json:"detail,omitempty"`
+}
+
+func (b Berth) describeChannels(row registry.Row, bridges []messaging.Status) (results []ChannelResult) {
+	if len(row.Channels) == 0 {
+		return nil
+	}
+	paired, _ := b.grants(row.Name).List() // the doctor reports damage
+	for _, c := range row.Channels {
+		bridge := bridgeOf(c.Name, bridges)
+		result := ChannelResult{Name: c.Name, Status: bridge.State, Bot: cmp.Or(c.Bot.Handle, c.Bot.ID), Allowed: c.Users}
+		if e := bridge.Error; e != nil {
+			result.Detail = fmt.Sprintf("%s: %s", e.Fault, e.Detail)
+		}
+		for _, grant := range paired {
+			if grant.Channel == c.Name {
+				result.Paired = append(result.Paired, grant.User)
+			}
+		}
+		results = append(results, result)
+	}
+	return results
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"berth/onboard/inference"
+	"berth/onboard/messaging/services"
 )
 
 // Options are the settings that a request names, by flag, as they were typed.
@@ -53,6 +55,7 @@ func Flags() []Flag {
 		{Name: "cpus", Value: "N", Usage: "the most processors, such as 1.5"},
 		{Name: "pids", Value: "N", Usage: "the most processes and threads"},
 		{Name: "gpu", Value: "MODE", Usage: "off, auto, all, or device ids (default off)", Choices: []string{"off", "auto", "all"}},
+		{Name: "channel", Value: "NAME", Usage: "telegram, slack or discord, set up from its variables", Repeatable: true, Choices: append(services.Names(), none)},
 		{Name: "workdir", Value: "DIR", Usage: "where commands start inside (default /workspace)"},
 		{Name: "turn-timeout", Value: "D", Usage: "the deadline of one turn of the agent (default 10m)"},
 	}
@@ -96,16 +99,39 @@ func (o Options) settled() (Options, error) {
 	return settled, nil
 }
 
-// words returns the options as a command line, less the given flags.
-func (o Options) words(without ...string) (words []string) {
+// words returns the options as a command line, less the given flags. It also
+// leaves out, and names, each flag whose value may hold a secret.
+func (o Options) words(without ...string) (words, withheld []string) {
 	for _, flag := range Flags() {
-		if !slices.Contains(without, flag.Name) {
-			for _, value := range o[flag.Name] {
+		values := o[flag.Name]
+		switch {
+		case slices.Contains(without, flag.Name):
+		case slices.ContainsFunc(values, func(value string) bool { return maySpill(flag.Name, value) }):
+			withheld = append(withheld, "--"+flag.Name)
+		default:
+			for _, value := range values {
 				words = append(words, "--"+flag.Name, value)
 			}
 		}
 	}
-	return words
+	return words, withheld
+}
+
+// maySpill goes by a value's looks, since a refusal may come before any key has been read.
+func maySpill(flag, value string) bool {
+	switch flag {
+	case "api-key-command":
+		return value != none
+	case "api-key-env":
+		return !looksLikeVariable(strings.TrimPrefix(value, "$"), os.Getenv)
+	case "api-key-file":
+		return looksLikeKey(value)
+	case "proxy", "endpoint":
+		return strings.Contains(value, "@") || regexp.MustCompile(`(?i)[?&][\w-]*(key|token)=`).MatchString(value) || !strings.ContainsAny(value, ".:") && len(value) > 12
+	case "env", "build-arg":
+		return regexp.MustCompile(`(?i)^[^=]*(key|token|secret|password)[^=]*=.{12}|^[^=]{12,}$`).MatchString(value)
+	}
+	return false
 }
 
 // absolutePath expands "~" too, which a shell leaves alone after an equals sign.

@@ -62,7 +62,7 @@ func (p *planner) build(ctx context.Context) error {
 		return nil
 	}
 	flag := "from"
-	dockerfile, err := readInput(source.Dockerfile, maxDockerfile)
+	dockerfile, err := readInput(ctx, source.Dockerfile, maxDockerfile)
 	if err == nil {
 		flag = "context"
 		p.tree, err = source.Scan(ctx, p.Home.Dir(), p.loadTree(p.row.Name, p.base.Inputs.Build.Context))

@@ -110,6 +110,11 @@ func (p *planner) keepKeyOut(context.Context) error {
 func (p *planner) mounts() error {
 	values, named := p.list("mount")
 	if !named {
+		for _, m := range p.plan.Inputs.Mounts { // the state folder may have moved
+			if err := checkMount(m, nil, p.Home.Dir()); err != nil {
+				return runtime.BadMount.Because(fmt.Errorf("%s: %w", m, err)).WithFix("move the state folder, or add --mount with other mounts and --recreate-sandbox")
+			}
+		}
 		return nil
 	}
 	var mounts []fingerprint.Mount

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -33,6 +34,9 @@ func (p *planner) key(ctx context.Context) error {
 	}
 	if inference.Origin(route.Endpoint) != inference.Origin(old.Endpoint) {
 		route.Key, route.KeySource = "", registry.KeySource{}
+		if published := p.row.Settings.Route; inference.Origin(route.Endpoint) == inference.Origin(published.Endpoint) {
+			route.Key, route.KeySource = published.Key, published.KeySource
+		}
 	}
 	flag, err := p.keySource()
 	if err != nil {
@@ -57,7 +61,7 @@ func (p *planner) key(ctx context.Context) error {
 	case flag == "" && !namesProvider && (route.Key == p.row.Settings.Route.Key || proved(p.base)):
 		p.warnOfAnotherKey()
 		return nil
-	case source.Command != "" && len(p.missing) > 0:
+	case source.Command != "" && len(p.missing) > 0, flag == "" && route.Key != "" && source.File != "" && !readableAgain(source.File):
 		return nil
 	}
 	key, err := p.readKey(ctx, source)
@@ -67,7 +71,8 @@ func (p *planner) key(ctx context.Context) error {
 	case errors.Is(err, errKeyUnset) && flag == "" && route.Key != "":
 	case errors.Is(err, errKeyUnset):
 		p.missing = append(p.missing, fmt.Sprintf("a key: set %s, or name --api-key-env, --api-key-file or --api-key-command", source.Env))
-	case errors.Is(err, os.ErrNotExist) && flag == "" && route.Key != "":
+	case errors.Is(err, home.ErrSecretLost):
+		return err
 	default:
 		return &inputError{cmp.Or(flag, keyFlag(source)), err}
 	}
@@ -109,6 +114,18 @@ func looksLikeVariable(name string, getenv func(string) string) bool {
 	return getenv(name) != "" || name == strings.ToUpper(name) || len(name) < 20
 }
 
+// looksLikeKey does the same for a file's name.
+func looksLikeKey(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, os.ErrNotExist) && !strings.Contains(filepath.Base(path), ".") && len(filepath.Base(path)) >= 20
+}
+
+// readableAgain is false for a pipe, and for a name such as /dev/stdin that means something else in each run.
+func readableAgain(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/proc/")
+}
+
 func keyFlag(source registry.KeySource) string {
 	switch {
 	case source.File != "":
@@ -125,8 +142,8 @@ func (p *planner) readKey(ctx context.Context, source registry.KeySource) (home.
 	text, where := p.Getenv(source.Env), source.Env
 	switch {
 	case source.File != "":
-		file, err := readInput(source.File, maxKeyFile)
-		if errors.Is(err, os.ErrNotExist) && !strings.Contains(source.File[strings.LastIndex(source.File, "/"):], ".") && len(source.File)-strings.LastIndex(source.File, "/") > 20 {
+		file, err := readInput(ctx, source.File, maxKeyFile)
+		if looksLikeKey(source.File) {
 			return home.Secret{}, fmt.Errorf("there is no such file, and its name looks like the key itself: %w", os.ErrNotExist)
 		}
 		if err != nil {

@@ -27,12 +27,12 @@ const (
 
 // network records the proxy variables at the first run. A command line that names
 // the provider is still a first run for as long as nothing has been published.
-func (p *planner) network(context.Context) error {
+func (p *planner) network(ctx context.Context) error {
 	network := &p.plan.Settings.Network
 	either := func(name string) string { return cmp.Or(p.Getenv(name), p.Getenv(strings.ToLower(name))) }
 	proxy, named := p.options.one("proxy")
 	firstRun := !p.row.HasSandbox() && p.options.names("provider")
-	if named || firstRun {
+	if named || firstRun && network.HTTPProxy+network.HTTPSProxy == "" {
 		plain, secure := proxy, proxy
 		switch proxy {
 		case none:
@@ -53,14 +53,14 @@ func (p *planner) network(context.Context) error {
 	file, named := p.options.one("ca-file")
 	if !named && firstRun && network.CAFile == "" && p.Getenv("SSL_CERT_FILE") != "" {
 		// Go honours it in this process, and the gateway has no environment.
-		if pem, err := readCA(absolutePath(p.Getenv("SSL_CERT_FILE"))); err == nil {
+		if pem, err := readCA(ctx, absolutePath(p.Getenv("SSL_CERT_FILE"))); err == nil {
 			network.CA = p.keyring.add(pem)
 		}
 	}
 	if file == none {
 		network.CAFile, network.CA = "", ""
 	} else if named {
-		pem, err := readCA(file)
+		pem, err := readCA(ctx, file)
 		if err != nil {
 			return badValue("ca-file", file, err)
 		}
@@ -69,8 +69,8 @@ func (p *planner) network(context.Context) error {
 	return nil
 }
 
-func readCA(path string) (home.Secret, error) {
-	file, err := readInput(path, maxCAFile)
+func readCA(ctx context.Context, path string) (home.Secret, error) {
+	file, err := readInput(ctx, path, maxCAFile)
 	if err != nil {
 		return home.Secret{}, err
 	}

@@ -50,6 +50,9 @@ func (r *run) observePreflight(ctx context.Context) (facts preflightFacts, err e
 	if err := r.admitStart(); err != nil {
 		return facts, err
 	}
+	if err := r.checkOwner(); err != nil && !r.dropsChange() {
+		return facts, err
+	}
 	if err := r.makePlan(ctx); err != nil {
 		return facts, err
 	}
@@ -57,7 +60,7 @@ func (r *run) observePreflight(ctx context.Context) (facts preflightFacts, err e
 	if err := r.checkAuthority(); err != nil {
 		return facts, err
 	}
-	for _, id := range r.plan.Settings.Secrets() {
+	for _, id := range r.plan.Secrets() {
 		if _, err := r.keyring.read(id); err != nil {
 			return facts, err
 		}
@@ -123,9 +126,6 @@ func (r *run) checkAuthority() error {
 }
 
 func decidePreflight(f preflightFacts) (decision, error) {
-	if err := f.checkOwner(); err != nil && !f.fresh {
-		return decision{}, err
-	}
 	if !f.row.Exists() && f.latest == nil && slices.ContainsFunc(f.sandbox.instances, func(i runtime.Instance) bool { return i.Running }) {
 		return decision{}, errUnrecorded
 	}
@@ -169,6 +169,33 @@ func (r *run) applyPreflight(ctx context.Context, f preflightFacts) error {
 		return nil
 	}
 	return r.sweep(ctx)
+}
+
+// onlyRetires reports whether --fresh has nothing to start from: no published sandbox, and no flags.
+func (r *run) onlyRetires() bool {
+	return r.request.Fresh && len(r.request.Options) == 0 && !r.row.HasSandbox() && (r.row.Exists() || r.latest != nil)
+}
+
+// retireAlone drops a first onboarding, and begins no other.
+func (r *run) retireAlone(ctx context.Context) (err error) {
+	if r.request.DryRun {
+		return nil
+	}
+	if err := r.hold(ctx); err != nil {
+		return err
+	}
+	if r.plan.Place = r.row.Place; r.row.Exists() {
+		if r.driver, err = r.Driver(r.row.Place); err == nil && !r.latest.Unfinished() {
+			r.latest, err = r.sessions().Next(r.row.Name)
+		}
+	}
+	if err == nil && r.latest.Unfinished() {
+		err = r.retire(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return first(r.sweep(ctx), r.tidy())
 }
 
 // retire closes the unfinished session's intents, and then the session.

@@ -50,6 +50,27 @@ func (r *run) prove(ctx context.Context, spec runtime.Spec, inputs fingerprint.I
 	return nil
 }
 
+// proveWorkdir tries a new working folder before it is published, since no command could start without it.
+func (r *run) proveWorkdir(ctx context.Context, f sandboxFacts, dir string) error {
+	if f.gateway.Settings == "" {
+		if err := r.startPublished(ctx); err != nil {
+			return err
+		}
+	}
+	guest, err := r.gatewayOf(r.row).Link(ctx)
+	if err != nil {
+		return err
+	}
+	defer guest.Close()
+	status, _, err := guest.Output(ctx, "/bin/sh", "-c", `[ -d "$1" ] || mkdir -p "$1"`, "sh", dir)
+	// 126 says that the old folder is the one that has gone, which this change is to mend.
+	if err == nil && status != 0 && status != 126 {
+		return runtime.ImageLacks.Because(fmt.Errorf("the working folder %s does not exist inside, and cannot be made", dir)).
+			WithFix("add --workdir with a folder in " + runtime.Workspace + ", or one that exists")
+	}
+	return err
+}
+
 func judgeGPU(mode fingerprint.GPU, status int, said string) registry.GPUProof {
 	proof := registry.GPUProof{Proof: registry.ProofFailed, Detail: fmt.Sprintf("%.1000s", strings.ToValidUTF8(said, "")), Attached: true}
 	listed := 0

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"berth/journal"
@@ -31,7 +32,7 @@ func (r *run) begin() (err error) {
 	if r.row.Owner.Session == string(r.latest.ID) { // a journal may have lost its tail
 		number = max(number, r.row.Owner.Attempt+1)
 	}
-	secrets := r.keyring.unstored(r.plan.Settings.Secrets())
+	secrets := r.keyring.unstored(r.plan.Secrets())
 	opening = append(opening, session.Attempt{Number: number, Time: time.Now(), Berth: r.Version, Secrets: secrets})
 	r.lock.sign("the session " + string(r.latest.ID))
 	// A plan is recorded only once the secrets that it names are there.
@@ -45,7 +46,7 @@ func (r *run) begin() (err error) {
 		opening = nil
 	}
 	if r.latest.Plan == nil || !samePlan(*r.latest.Plan, r.plan) {
-		opening = append(opening, r.plan)
+		opening = append(opening, r.frozenPlan())
 	}
 	if err := r.latest.Append(opening...); err != nil {
 		return err
@@ -59,7 +60,14 @@ func (r *run) savePlan() error {
 	if r.aside {
 		return errUnfinished
 	}
-	return r.latest.Append(r.plan)
+	return r.latest.Append(r.frozenPlan())
+}
+
+// frozenPlan is a copy that the steps' later changes do not reach.
+func (r *run) frozenPlan() session.Plan {
+	plan := r.plan
+	plan.Channels = slices.Clone(plan.Channels)
+	return plan
 }
 
 // commit journals a row and then writes it.

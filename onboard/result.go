@@ -36,6 +36,8 @@ type Result struct {
 	Sandbox  SandboxResult       `json:"sandbox,omitzero"`
 	Route    RouteResult         `json:"route,omitzero"`
 	Gateway  GatewayResult       `json:"gateway,omitzero"`
+	Channels []ChannelResult     `json:"channels,omitempty"`
+	Pairing  *Pairing            `json:"pairing,omitempty"`
 	Drift    []fingerprint.Drift `json:"drift,omitempty"`
 	Warnings []string            `json:"warnings,omitempty"`
 	Error    *Failure            `json:"error,omitempty"`

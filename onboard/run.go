@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"berth/fingerprint"
+	"berth/onboard/messaging"
 	"berth/onboard/session"
 	"berth/registry"
 	"berth/runtime"
@@ -60,6 +61,8 @@ type run struct {
 	writing bool // this attempt is in the journal
 	probed  bool // a real completion has just passed
 	steps   []StepResult
+	bridges []messaging.Status
+	pairing *Pairing
 
 	sink     Sink
 	emitting sync.Mutex
@@ -88,6 +91,9 @@ func (r *run) execute(ctx context.Context) error {
 	r.machine = newMachine(session.New)
 	if err := r.open(ctx); err != nil {
 		return err
+	}
+	if r.onlyRetires() {
+		return r.retireAlone(ctx)
 	}
 	if r.latest.Unfinished() {
 		r.machine = newMachine(r.latest.State)
@@ -196,16 +202,20 @@ func (r *run) conclude(ctx context.Context, err error) Result {
 	result.Status, result.DryRun, result.Steps, result.Warnings = StatusReady, r.request.DryRun, r.steps, r.warnings
 	if r.row.HasSandbox() {
 		result.Gateway.PID = r.gateway(r.row.Sandbox.ID).PID()
+		if r.bridges == nil && len(r.row.Channels) > 0 { // the run ended before it had looked
+			r.bridges = r.reportOf(ctx, r.row).Bridges
+		}
+		result.Channels, result.Pairing = r.describeChannels(r.row, r.bridges), r.pairing
 	}
 	if err == nil {
-		if r.request.DryRun {
+		if r.request.DryRun || !r.row.HasSandbox() {
 			result.Status = r.statusOf(ctx, storedEntry{r.stored, nil}, r.instancesOf(ctx, r.row.Name)).Status
 		}
 		return result
 	}
 	result.Error = explain(err, situation{name: r.row.Name, request: r.request, recorded: r.writing || r.driver != nil && r.known() && samePlan(r.plan, r.recordedPlan()),
 		changing: r.row.HasSandbox() && !samePlan(r.recordedPlan(), r.publishedPlan()), plan: r.plan})
-	result.Error.redact(r.keyring.all())
+	result.Error.redact(r.keyring.keys(r.plan))
 	result.Status = result.Error.status()
 	if drifted, ok := errors.AsType[*driftError](err); ok {
 		result.Drift = drifted.drift

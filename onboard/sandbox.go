@@ -54,13 +54,20 @@ func (b Berth) observe(ctx context.Context, driver runtime.Driver, row registry.
 		}
 	}
 	if published.Running {
-		ctx, cancel := context.WithTimeout(ctx, gatewayPatience)
-		defer cancel()
-		if report, err := gateway.At(b.Home, published.Ref).Report(ctx); err == nil {
-			f.gateway = report
-		}
+		f.gateway = b.reportOf(ctx, row)
 	}
 	return f, nil
+}
+
+// reportOf returns the zero Report unless the published sandbox's gateway answers and has its link.
+func (b Berth) reportOf(ctx context.Context, row registry.Row) gateway.Report {
+	ctx, cancel := context.WithTimeout(ctx, gatewayPatience)
+	defer cancel()
+	report, err := b.gatewayOf(row).Report(ctx)
+	if err != nil {
+		return gateway.Report{}
+	}
+	return report
 }
 
 // instance returns the sandbox with an id, if it has been made.
@@ -153,6 +160,11 @@ func (r *run) applySandbox(ctx context.Context, f sandboxFacts, d *decision) (er
 func (r *run) keep(ctx context.Context, f sandboxFacts) error {
 	if err := r.discardIntent(ctx); err != nil {
 		return err
+	}
+	if dir := r.plan.Settings.Workdir; dir != r.row.Settings.Workdir && dir != "" {
+		if err := r.proveWorkdir(ctx, f, dir); err != nil {
+			return err
+		}
 	}
 	if !r.aside && (r.row.State == registry.Pending || r.plan.Settings.Digest() != r.row.Settings.Digest()) {
 		change, err := r.row.Update(r.latest.Owner(), r.plan.Settings)

@@ -27,7 +27,9 @@ func TestTheSandboxStepDecidesByWhatItObserves(t *testing.T) {
 		intended    change = func(f *sandboxFacts) {
 			f.row.State, f.row.Reservation.Create = registry.Pending, registry.Create{ID: "new", Receipt: fingerprint.NewReceipt(recorded)}
 		}
-		made    change = func(f *sandboxFacts) { f.instances = append(f.instances, runtime.Instance{Ref: runtime.Ref{ID: "new"}}) }
+		made change = func(f *sandboxFacts) {
+			f.instances = append(f.instances, runtime.Instance{Ref: runtime.Ref{ID: "new"}})
+		}
 		partial change = func(f *sandboxFacts) { f.instances[len(f.instances)-1].Partial = true }
 	)
 	for name, c := range map[string]struct {

@@ -78,7 +78,13 @@ func (b Berth) statusOf(ctx context.Context, s storedEntry, places lookUp) Resul
 		status, err = StatusUnfinished, errUnfinished
 	default:
 		result.Gateway.PID = b.gatewayOf(s.row).PID()
-		status, err = b.health(ctx, s.stored, places)
+		var report gateway.Report
+		if status, report, err = b.health(ctx, s.stored, places); status == StatusReady {
+			if err = brokenBridge(s.row.Channels, report.Bridges); err != nil {
+				status = StatusDegraded
+			}
+		}
+		result.Channels = b.describeChannels(s.row, report.Bridges)
 	}
 	if unfinished := s.latest.Unfinished() || s.row.State == registry.Pending; unfinished && s.err == nil && !s.destroying() && status != StatusUnreachable {
 		status, err = StatusUnfinished, first(s.checkOwner(), errUnfinished)
@@ -89,23 +95,28 @@ func (b Berth) statusOf(ctx context.Context, s storedEntry, places lookUp) Resul
 		}
 	}
 	if result.Status = status; err != nil && status != StatusStopped {
-		result.Error = Explain(err, s.row.Name)
+		result.Error = explain(err, situation{name: s.row.Name, plan: s.recordedPlan(), recorded: true, command: []string{"onboard", s.row.Name, "--resume"}})
 	}
 	return result
 }
 
-// health says how a published sandbox is, by what a run would decide to do about it.
-func (b Berth) health(ctx context.Context, s stored, places lookUp) (Status, error) {
+// health says how a published sandbox is, its channels aside, from the same facts that a run decides by.
+func (b Berth) health(ctx context.Context, s stored, places lookUp) (Status, gateway.Report, error) {
 	driver, instances, err := places(s.row.Place)
 	if err != nil {
-		return StatusUnreachable, err
+		return StatusUnreachable, gateway.Report{}, err
 	}
 	// Only this name's: a list has those of all.
 	own := slices.DeleteFunc(slices.Clone(instances), func(i runtime.Instance) bool { return i.Name != s.row.Name })
 	f, err := b.observe(ctx, driver, s.row, s.publishedPlan(), own)
 	if err != nil {
-		return StatusUnreachable, err
+		return StatusUnreachable, gateway.Report{}, err
 	}
+	status, err := b.judge(s, f)
+	return status, f.gateway, err
+}
+
+func (b Berth) judge(s stored, f sandboxFacts) (Status, error) {
 	published, exists := f.instance(s.row.Sandbox.ID)
 	server := s.row.Settings.Route.Server().ID
 	switch serving, _ := b.server(s.row.Name, server).Alive(); {

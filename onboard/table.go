@@ -1,24 +1,19 @@
 package onboard
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"slices"
-	"syscall"
 
 	"berth/journal"
 	"berth/journal/home"
 	"berth/onboard/agent"
 	"berth/onboard/gateway"
 	"berth/onboard/inference"
-	"berth/onboard/session"
+	"berth/onboard/messaging"
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/link"
 )
-
-type remedy = session.Remedy
 
 // A tableRow gives one kind of error its code, exit status and way out.
 type tableRow struct {
@@ -42,18 +37,21 @@ func table() []tableRow {
 		{"name_needed", exitBadInput, as[*choiceError], chooseOne},
 		{"model_needed", exitBadInput, is(inference.ModelNeeded), nameModel},
 		{"no_such_sandbox", exitBadInput, is(errNoSuchSandbox), makeOne},
+		{"no_channel", exitBadInput, is(errNoChannel), addChannel},
 		{"runtime_fixed", exitBadInput, is(errRuntimeFixed), keepRuntime},
 
 		{"inputs_changed", exitDrift, as[*driftError], consentToRecreate},
 
 		{"busy", exitConflict, either(as[*busyError], is(registry.ErrBusy, registry.ErrStale, registry.ErrNotReserved)), waitForName},
 		{"reserved", exitConflict, as[*registry.ReservedError], startFresh},
+		{"claimed", exitConflict, as[*registry.ClaimError], freeClaim},
+		{"bot_contested", exitConflict, is(messaging.Contested), channelFix},
 		{"unfinished", exitConflict, is(errUnfinished), resume("")},
 		{"destroy_unfinished", exitConflict, is(errDestroying), command("destroy", "--yes")},
 
 		{"state_newer", exitDamaged, is(journal.ErrNewer), retry("install the newer Berth again")},
 		{"row_lost", exitDamaged, is(errRowLost, errUnrecorded), doctorFix},
-		{"state_damaged", exitDamaged, as[*journal.DamagedError], doctorFix},
+		{"state_damaged", exitDamaged, either(as[*journal.DamagedError], is(messaging.InboxDamaged)), doctorFix},
 		{"route_unauthorized", exitDamaged, as[*registry.AuthorityError], doctorFix},
 		{"secret_lost", exitDamaged, is(home.ErrSecretLost), nameSecrets},
 		{"files_missing", exitDamaged, is(errFilesMissing), startOver},
@@ -63,6 +61,7 @@ func table() []tableRow {
 		{"endpoint_unavailable", exitPaused, is(inference.Down), reachEndpoint},
 		{"endpoint_slow", exitPaused, is(inference.TooSlow), waitLonger},
 		{"rate_limited", exitPaused, is(inference.RateLimited), resume("wait for the limit to pass, or raise it with the provider")},
+		{"channel_unavailable", exitPaused, is(messaging.Unavailable, messaging.RateLimited), channelFix},
 
 		{"unsupported", exitBadInput, is(runtime.Unsupported), driverFix},
 		{"key_refused", exitFailed, is(inference.KeyRefused), newKey},
@@ -71,6 +70,8 @@ func table() []tableRow {
 		{"tls_failed", exitFailed, is(inference.TLSFailed), resume("add --ca-file with the certificate that signed the endpoint's, or mend the host's name in --endpoint")},
 		{"request_rejected", exitFailed, is(inference.Rejected), resume("mend what the endpoint says, or add --model with a chat model")},
 		{"api_mismatch", exitFailed, is(agent.ErrNoSharedAPI), resume("add --endpoint or --model for a route that speaks one of the agent's APIs")},
+		{"token_refused", exitFailed, is(messaging.TokenRefused), newToken},
+		{"bot_misconfigured", exitFailed, as[*messaging.Error], channelFix},
 		{"server_failed", exitFailed, is(inference.ServerFailed), resume("mend the model file, or add --model with another")},
 		{"pull_failed", exitFailed, is(runtime.PullFailed), driverFix},
 		{"build_failed", exitFailed, is(runtime.BuildFailed), driverFix},
@@ -111,165 +112,4 @@ func is(targets ...error) func(error) bool {
 
 func either(a, b func(error) bool) func(error) bool {
 	return func(err error) bool { return a(err) || b(err) }
-}
-
-func retry(first string) func(situation, error) remedy {
-	return func(s situation, _ error) remedy { return remedy{First: first, Command: s.again()} }
-}
-
-func resume(first string) func(situation, error) remedy {
-	return func(s situation, _ error) remedy { return remedy{First: first, Command: s.resume()} }
-}
-
-func command(verb string, flags ...string) func(situation, error) remedy {
-	return func(s situation, _ error) remedy { return remedy{Command: append(berth(verb, s.name), flags...)} }
-}
-
-func help(s situation, _ error) remedy {
-	return remedy{Command: append(berth(s.command[:min(1, len(s.command))]...), "--help")}
-}
-
-func validName(s situation, err error) remedy {
-	e, _ := errors.AsType[*registry.NameError](err)
-	if s.name = e.Suggestion; s.command != nil {
-		return remedy{Command: berth("list")}
-	}
-	return remedy{Command: s.onboard(nil)}
-}
-
-// withoutBadFlag never repeats the value, which may be a key in the wrong place.
-func withoutBadFlag(s situation, err error) remedy {
-	e, _ := errors.AsType[*inputError](err)
-	if typed, _ := s.request.Options.one("provider"); e.flag == "provider" {
-		meant := append(inference.Near(typed, inference.ProviderNames()), "echo")[0]
-		return remedy{Command: s.onboard([]string{e.flag}, "--provider", meant)}
-	}
-	return remedy{First: fmt.Sprintf("add --%s with a value that works, unless you can do without it", e.flag), Command: s.onboard([]string{e.flag})}
-}
-
-func giveAnswers(s situation, _ error) remedy {
-	if !s.request.Options.names("provider") && s.plan.Settings.Route.Provider == "" {
-		return remedy{First: "add those flags, or try Berth with no model", Command: s.onboard([]string{"endpoint", "api-key-env", "api-key-file", "api-key-command"}, "--provider", "echo")}
-	}
-	return remedy{First: "set or add what the message names", Command: s.onboard(nil)}
-}
-
-func chooseOne(s situation, err error) remedy {
-	e, _ := errors.AsType[*choiceError](err)
-	s.name = e.names[0]
-	return remedy{Command: s.onboard(nil, "--resume")}
-}
-
-func nameModel(s situation, err error) remedy {
-	if e, _ := errors.AsType[*inference.Error](err); len(e.Models) > 0 {
-		return remedy{First: "choose a model, such as " + e.Models[0], Command: s.resume("--model", e.Models[0])}
-	}
-	return remedy{First: "load a model into the server, or add --model with one that it has", Command: s.resume()}
-}
-
-func makeOne(s situation, _ error) remedy {
-	return remedy{First: "see the names with `berth list`, or make this one", Command: berth("onboard", s.name, "--provider", "echo")}
-}
-
-func keepRuntime(s situation, _ error) remedy {
-	return remedy{First: "keep the runtime, or use another name for the new sandbox", Command: s.onboard([]string{"runtime", "image", "from", "context", "build-arg"}, "--resume")}
-}
-
-func consentToRecreate(s situation, _ error) remedy {
-	return remedy{Command: s.onboard(nil, "--resume", "--recreate-sandbox")}
-}
-
-func waitForName(s situation, _ error) remedy {
-	if s.command != nil && !slices.Contains([]string{"start", "stop", "destroy", "doctor"}, s.command[0]) {
-		return remedy{First: "wait for that run to end", Command: s.again()}
-	}
-	return remedy{Command: s.again("--wait", "10m")}
-}
-
-func startFresh(s situation, _ error) remedy {
-	s.request.Fresh = true
-	return remedy{Command: s.onboard(nil)}
-}
-
-func doctorFix(s situation, _ error) remedy {
-	if s.name == "" {
-		return remedy{Command: berth("doctor", "--fix")}
-	}
-	return remedy{Command: berth("doctor", s.name, "--fix")}
-}
-
-// keyFlags read the route's key again from where it came.
-func keyFlags(route registry.Route) (where string, flags []string) {
-	switch source := route.KeySource; {
-	case source.File != "":
-		return source.File, []string{"--api-key-file", source.File}
-	case source.Command != "":
-		return "what its command prints", []string{"--provider", route.Provider}
-	}
-	variable := cmp.Or(route.KeySource.Env, "MODEL_API_KEY")
-	return "the variable " + variable, []string{"--api-key-env", variable}
-}
-
-func newKey(s situation, _ error) remedy {
-	where, flags := keyFlags(s.plan.Settings.Route)
-	return remedy{First: "put a valid key in " + where, Command: s.resume(flags...)}
-}
-
-func nameSecrets(s situation, _ error) remedy {
-	where, flags := keyFlags(s.plan.Settings.Route)
-	if s.plan.Settings.Route.Key == "" {
-		flags = nil
-	}
-	if network := s.plan.Settings.Network; network.CA != "" {
-		flags = append(flags, "--ca-file", cmp.Or(network.CAFile, none))
-	}
-	if network := s.plan.Settings.Network; network.HTTPProxy+network.HTTPSProxy != "" {
-		flags = append(flags, "--proxy", "env")
-	}
-	return remedy{First: "make sure that the key is in " + where, Command: s.resume(flags...)}
-}
-
-func startOver(s situation, _ error) remedy {
-	return remedy{First: "put the files back and resume; or, to give them up and onboard anew", Command: berth("destroy", s.name, "--yes")}
-}
-
-func driverFix(s situation, err error) remedy {
-	e, _ := errors.AsType[*runtime.Error](err)
-	if e.Fault == runtime.Unreachable || e.Fault == runtime.Denied {
-		return remedy{First: cmp.Or(e.Fix, "start the engine"), Command: s.again()}
-	}
-	return remedy{First: cmp.Or(e.Fix, "mend the cause"), Command: s.resume()}
-}
-
-func reachEndpoint(s situation, err error) remedy {
-	if e, ok := errors.AsType[*inference.Error](err); ok && e.Status != 0 {
-		return remedy{First: "wait, or mend what the server reports", Command: s.resume()}
-	}
-	if route := s.plan.Settings.Route; route.HostLocal() {
-		return remedy{First: fmt.Sprintf("start %s at %s, or add --endpoint", route.Provider, inference.Origin(route.Endpoint)), Command: s.resume()}
-	}
-	return remedy{First: "wait for the endpoint to come up; or add --endpoint, or --proxy if a proxy is in the way", Command: s.resume()}
-}
-
-func waitLonger(s situation, _ error) remedy {
-	return remedy{Command: s.resume("--probe-timeout", max(4*s.plan.Settings.ProbeTimeout.Or(defaultProbeTimeout), defaultProbeTimeout).String())}
-}
-
-func bringBack(s situation, _ error) remedy {
-	if s.command == nil && s.plan.Place.Runtime != "" { // resuming is what has just failed
-		return remedy{First: "stop what hangs with `berth stop " + s.name + "`", Command: s.resume()}
-	}
-	return remedy{Command: s.resume()}
-}
-
-func longerTurns(s situation, _ error) remedy {
-	return remedy{Command: s.resume("--turn-timeout", "1h")}
-}
-
-func makeRoom(s situation, err error) remedy {
-	e, _ := errors.AsType[*journal.WriteError](err)
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return remedy{First: "make room on the disk that holds " + e.Path, Command: s.again()}
-	}
-	return remedy{First: "make " + e.Path + " writable, or set BERTH_HOME to a folder that is", Command: s.again()}
 }

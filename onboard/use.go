@@ -55,7 +55,7 @@ func (b Berth) restartGateway(ctx context.Context, name string) (registry.Row, e
 	case !s.row.HasSandbox():
 		return s.row, errUnfinished
 	}
-	switch status, err := b.health(ctx, s, b.instancesOf(ctx, name)); {
+	switch status, _, err := b.health(ctx, s, b.instancesOf(ctx, name)); {
 	case status == StatusStopped && s.recreating():
 		return s.row, errUnfinished
 	case err != nil && status != StatusDegraded:

@@ -31,6 +31,7 @@ type Row struct {
 	Place    Place    `json:"place"`
 	Settings Settings `json:"settings,omitzero"`
 	Sandbox  Sandbox  `json:"sandbox,omitzero"`
+	Channels Channels `json:"channels,omitempty"`
 	// Verified is the digest of the sandbox and route that last passed the verify step.
 	Verified    string      `json:"verified,omitempty"`
 	Reservation Reservation `json:"reservation,omitzero"`
@@ -132,7 +133,7 @@ type Create struct {
 
 // Secrets lists the secrets that the row names.
 func (r Row) Secrets() []home.SecretID {
-	return slices.Concat(r.Settings.Secrets(), r.Reservation.Settings.Secrets())
+	return slices.Concat(r.Settings.Secrets(), r.Reservation.Settings.Secrets(), r.Channels.Secrets())
 }
 
 // SettingsOf returns the settings for the sandbox with the given id, if the row names it.
@@ -148,7 +149,7 @@ func (r Row) SettingsOf(id string) (Settings, fingerprint.Inputs, bool) {
 }
 
 func (r Row) claims() []Claim {
-	return slices.Concat(r.Settings.claims(), r.Reservation.Settings.claims())
+	return slices.Concat(r.Settings.claims(), r.Reservation.Settings.claims(), r.Channels.claims())
 }
 
 // check refuses a row that decodes and yet makes no sense. Its ids become file

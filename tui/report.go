@@ -36,11 +36,29 @@ func Ready(w io.Writer, r onboard.Result) {
 		fmt.Fprintf(w, "This was a dry run for %s: nothing was changed.\n", r.Name)
 		return
 	}
+	if r.Status != onboard.StatusReady {
+		fmt.Fprintf(w, "%s has no unfinished session now, and no sandbox.\n", r.Name)
+		return
+	}
 	fmt.Fprintf(w, "%s is ready: the %s agent on %s, with %s.\n", r.Name, line(r.Sandbox.Agent), line(r.Sandbox.Runtime), model(r.Route))
 	for _, step := range r.Steps {
 		if step.Action == onboard.Create {
 			fmt.Fprintf(w, "  Ask it:        berth ask %s \"What is in your workspace?\"\n  Open a shell:  berth connect %[1]s\n", r.Name)
 		}
+	}
+	for _, c := range r.Channels {
+		fmt.Fprintf(w, "  Write to it:   %s on %s\n", line(c.Bot), line(c.Name))
+	}
+	if r.Pairing != nil {
+		Pairing(w, r.Pairing)
+	}
+}
+
+// Pairing writes a code, and what to do with it.
+func Pairing(w io.Writer, p *onboard.Pairing) {
+	fmt.Fprintf(w, "Pairing code: %s\nWhoever sends it to the bot by %s may talk to the agent from then on.\n", p.Code, clock(p.Expires, "15:04"))
+	for _, link := range p.Links {
+		fmt.Fprintf(w, "This link sends it: %s\n", line(link))
 	}
 }
 
@@ -95,6 +113,11 @@ func Status(w io.Writer, r onboard.Result) {
 	add("model", model(r.Route), r.Route.Provider != "")
 	add("endpoint", r.Route.Endpoint, r.Route.Endpoint != "")
 	add("gateway", fmt.Sprint("process ", r.Gateway.PID), r.Gateway.PID != 0)
+	for _, c := range r.Channels {
+		add(c.Name, strings.TrimSuffix(fmt.Sprintf("%s, as %s: %s", c.Status, c.Bot, c.Detail), ": "), true)
+		add("", "allowed: "+strings.Join(c.Allowed, ", "), len(c.Allowed) > 0)
+		add("", "paired: "+strings.Join(c.Paired, ", "), len(c.Paired) > 0)
+	}
 	add("session", fmt.Sprintf("%s, attempt %d", r.Session, r.Attempt), r.Session != "")
 	table(w, rows)
 	if r.Error != nil {

@@ -88,7 +88,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Set up:", []*cobra.Command{a.onboard(), a.start(), a.stop(), a.destroy()}},
-		{"Use:", []*cobra.Command{a.ask(), a.exec(), a.connect()}},
+		{"Use:", []*cobra.Command{a.ask(), a.exec(), a.connect(), a.pair()}},
 		{"Look:", []*cobra.Command{a.list(), a.status(), a.logs(), a.sessions(), a.doctor()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -95,6 +95,9 @@ func (h Home) Files(name string) string { return filepath.Join(h.dir, "files", n
 // Cache holds what can be worked out again for a name.
 func (h Home) Cache(name string) string { return filepath.Join(h.dir, "cache", name) }
 
+// Chat holds a name's inboxes and pairings.
+func (h Home) Chat(name string) string { return filepath.Join(h.dir, "chat", name) }
+
 // Log is a name's gateway log. Its rotated predecessors lie beside it.
 func (h Home) Log(name string) string { return filepath.Join(h.dir, "logs", name, "gateway.log") }
 
@@ -118,7 +121,7 @@ func (h Home) Process(name string, role Role, id string) string {
 	return filepath.Join(h.Processes(name, role), id)
 }
 
-var foldersByName = [...]string{"run", "logs", "cache", "files"}
+var foldersByName = [...]string{"run", "logs", "cache", "chat", "files"}
 
 // Traces returns the names that have a folder or a secret here.
 func (h Home) Traces() ([]string, error) {

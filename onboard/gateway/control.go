@@ -8,6 +8,7 @@ import (
 	"net"
 	"time"
 
+	"berth/onboard/messaging"
 	"berth/runtime"
 	"berth/runtime/link"
 )
@@ -17,18 +18,21 @@ import (
 type order byte
 
 const (
-	orderReport order = 'r'
-	orderReload order = 'l' // read the row, then report
-	orderLink   order = 'k' // report, then become a stream to the guest
+	orderReport  order = 'r'
+	orderReload  order = 'l' // read the row, then report
+	orderConnect order = 'c' // read the row, wait for each bridge to connect or fail, then report
+	orderLink    order = 'k' // report, then become a stream to the guest
 )
 
 // A Report is a gateway's account of itself.
 type Report struct {
-	PID      int              `json:"pid"`
-	Settings string           `json:"settings"` // the digest of those in force
-	Evidence runtime.Evidence `json:"evidence"`
-	Problem  string           `json:"problem,omitempty"`
-	Fault    runtime.Fault    `json:"fault,omitempty"`
+	PID      int                `json:"pid"`
+	Settings string             `json:"settings"` // the digest of those in force
+	Evidence runtime.Evidence   `json:"evidence"`
+	Channels string             `json:"channels,omitempty"` // the digest of those in force
+	Bridges  []messaging.Status `json:"bridges,omitempty"`
+	Problem  string             `json:"problem,omitempty"`
+	Fault    runtime.Fault      `json:"fault,omitempty"`
 }
 
 func (g *gateway) serveCommands(ctx context.Context, listener net.Listener) {
@@ -54,16 +58,23 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 		switch order(asked[0]) {
 		case orderReport:
 		case orderReload:
-			err = g.reload(ctx)
+			err = g.reload(ctx, false)
+		case orderConnect:
+			if err = g.reload(ctx, true); err == nil {
+				limited, cancel := context.WithTimeout(ctx, patience*2/3)
+				g.hub.Settle(limited)
+				cancel()
+			}
 		case orderLink:
 			// A run that was killed just after publishing has not told us yet.
-			_ = g.reload(ctx)
+			_ = g.reload(ctx, false)
 			stream, err = client.Nest(ctx)
 		default:
 			err = errors.New("this gateway is older than the command")
 		}
 	}
-	report := Report{Settings: g.config.Load().digest, Evidence: evidence}
+	c := g.config.Load()
+	report := Report{Settings: c.digest, Evidence: evidence, Channels: c.channels.Digest(), Bridges: g.hub.Statuses()}
 	if sorted, ok := errors.AsType[*runtime.Error](err); ok {
 		report.Fault, report.Problem = sorted.Fault, sorted.Cause.Error()
 	} else if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard/inference"
+	"berth/onboard/messaging"
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/detach"
@@ -32,6 +33,7 @@ type gateway struct {
 	config    atomic.Pointer[config]
 	reloading sync.Mutex
 	guest     guestLink
+	hub       *messaging.Hub
 }
 
 // config is all that the gateway takes from the row.
@@ -39,6 +41,8 @@ type config struct {
 	place    registry.Place
 	settings registry.Settings
 	digest   string
+	agent    string
+	channels registry.Channels
 	model    inference.Client
 	setup    link.Setup
 }
@@ -55,7 +59,9 @@ func Main(ctx context.Context, h home.Home, ref runtime.Ref, drivers Drivers) er
 	defer closeLog()
 	g := &gateway{home: h, ref: ref, log: log}
 	g.guest.changed = make(chan struct{})
-	if err := g.reload(ctx); err != nil {
+	g.hub = messaging.NewHub(h.Chat(ref.Name), g.readyAgent, log)
+	defer g.hub.Close()
+	if err := g.reload(ctx, false); err != nil {
 		return err
 	}
 	driver, err := drivers(g.config.Load().place)
@@ -73,7 +79,8 @@ func Main(ctx context.Context, h home.Home, ref runtime.Ref, drivers Drivers) er
 }
 
 // reload takes the settings from the row. If it fails, those in force stay.
-func (g *gateway) reload(ctx context.Context) error {
+// With retry, a bridge that has failed tries again at once.
+func (g *gateway) reload(ctx context.Context, retry bool) error {
 	g.reloading.Lock()
 	defer g.reloading.Unlock()
 	row, err := registry.Open(g.home).Load(g.ref.Name)
@@ -84,10 +91,17 @@ func (g *gateway) reload(ctx context.Context) error {
 	if !recorded {
 		return errors.New("this sandbox's id is no longer recorded")
 	}
-	next := &config{place: row.Place, settings: settings, digest: settings.Digest(),
+	next := &config{place: row.Place, settings: settings, digest: settings.Digest(), agent: inputs.Agent,
 		setup: link.Setup{Env: variables(inputs.Env), Workdir: settings.Workdir}}
+	// Nobody talks to a sandbox that may yet be rolled back.
+	if row.Sandbox.ID == g.ref.ID {
+		next.channels = row.Channels
+	}
 	current := g.config.Load()
-	if current != nil && current.digest == next.digest {
+	if current != nil && current.digest == next.digest && current.channels.Digest() == next.channels.Digest() {
+		if retry {
+			g.setBridges(current, false)
+		}
 		return nil
 	}
 	if next.model, err = inference.NewClient(settings, g.home.ReadSecret); err != nil {
@@ -99,6 +113,7 @@ func (g *gateway) reload(ctx context.Context) error {
 		}
 	}
 	g.config.Store(next)
+	g.setBridges(next, current != nil && current.settings.Network != settings.Network)
 	g.log.Info("settings loaded", "provider", settings.Route.Provider, "model", settings.Route.Model)
 	return nil
 }

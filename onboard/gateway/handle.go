@@ -47,6 +47,9 @@ func (h Handle) Report(ctx context.Context) (Report, error) { return h.tell(ctx,
 // Reload makes the gateway take its settings from the row.
 func (h Handle) Reload(ctx context.Context) (Report, error) { return h.tell(ctx, orderReload) }
 
+// Connect is Reload, and then waits until each bridge has connected or failed.
+func (h Handle) Connect(ctx context.Context) (Report, error) { return h.tell(ctx, orderConnect) }
+
 // Link returns a link of the caller's own to the guest.
 func (h Handle) Link(ctx context.Context) (*link.Client, error) {
 	stream, _, err := h.send(ctx, orderLink)

@@ -53,6 +53,7 @@ type Plan struct {
 	Place    registry.Place     `json:"place"`
 	Inputs   fingerprint.Inputs `json:"inputs"`
 	Settings registry.Settings  `json:"settings"`
+	Channels registry.Channels  `json:"channels,omitempty"`
 	Consent  *Consent           `json:"consent,omitempty"`
 }
 
@@ -64,7 +65,12 @@ type Consent struct {
 
 // PlanOf returns the plan that a published row has already met.
 func PlanOf(row registry.Row) Plan {
-	return Plan{Place: row.Place, Inputs: row.Sandbox.Receipt.Inputs, Settings: row.Settings}
+	return Plan{Place: row.Place, Inputs: row.Sandbox.Receipt.Inputs, Settings: row.Settings, Channels: slices.Clone(row.Channels)}
+}
+
+// Secrets lists those that the plan names.
+func (p Plan) Secrets() []home.SecretID {
+	return slices.Concat(p.Settings.Secrets(), p.Channels.Secrets())
 }
 
 // Recreates reports whether the plan has consent to replace the row's sandbox.

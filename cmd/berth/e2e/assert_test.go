@@ -106,7 +106,7 @@ func requireNothingLeft(s *testbed.Site) {
 	for name := range s.State() {
 		require.True(s.T, strings.HasPrefix(name, "locks/"), "%s is left", name)
 	}
-	for _, folder := range []string{"files", "run", "logs"} {
+	for _, folder := range []string{"files", "run", "logs", "chat"} {
 		require.Empty(s.T, namesIn(filepath.Join(s.Home.Dir(), folder)))
 	}
 	testbed.Eventually(s.T, "every process ends", func() bool { return len(s.Processes()) == 0 })

@@ -11,7 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/onboard"
+	"berth/onboard/gateway"
 	"berth/onboard/session"
+	"berth/runtime"
+	"berth/testdata/chat"
 	"berth/testdata/testbed"
 )
 
@@ -72,6 +75,33 @@ func scenarios() []scenario {
 				s.Run(0, "ask", "demo", "the gateway has the key that the row names")
 			}
 		}},
+		{"channel", false, func(s *testbed.Site, round int) (_, _ []string, _ func(testbed.Outcome)) {
+			old, bot := withFiles(s), withTelegram(s)
+			delete(s.Env, "TELEGRAM_ALLOWED_IDS") // so that a pairing code is made too
+			line := append(resume, "--channel", "telegram")
+			return line, line, func(o testbed.Outcome) {
+				require.Zero(s.T, o.Status, o.Stderr)
+				require.Equal(s.T, old, requireConverged(s))
+				said := chat.Said{Sender: round, Text: pairingCode(s)}
+				require.Contains(s.T, talk(s, bot, said), "You can talk")
+				s.Run(0, "pair", "demo", "--revoke", bot.UserID(round))
+				s.Resume(0, "--channel", "none")
+				require.NoError(s.T, os.RemoveAll(s.Home.Chat("demo"))) // the next round's service numbers its messages anew
+			}
+		}},
+		{"no channel", false, func(s *testbed.Site, _ int) (_, _ []string, _ func(testbed.Outcome)) {
+			withFiles(s)
+			withTelegram(s)
+			s.Resume(0, "--channel", "telegram")
+			line := append(resume, "--channel", "none")
+			return line, line, func(o testbed.Outcome) {
+				require.Zero(s.T, o.Status, o.Stderr)
+				requireConverged(s)
+				report, err := gateway.At(s.Home, runtime.Ref{Name: "demo", ID: rowOf(s).Sandbox.ID}).Report(s.T.Context())
+				require.NoError(s.T, err)
+				require.Empty(s.T, report.Bridges)
+			}
+		}},
 		{"rollback", false, func(s *testbed.Site, _ int) (_, _ []string, _ func(testbed.Outcome)) {
 			old := withFiles(s)
 			return append(resume, "--recreate-sandbox", "--mount", unwritable(s)), resume, func(o testbed.Outcome) {
@@ -108,13 +138,13 @@ func scenarios() []scenario {
 
 // cutEverywhere counts up until the command survives, so it needs no list of points.
 // cut runs the command, and reports whether it was cut short.
-func cutEverywhere(t *testing.T, runtime string, sc scenario, stride int, cut func(s *testbed.Site, n int, command, finish []string) bool) {
-	shared, points := testbed.NewSite(t, runtime), 0
+func cutEverywhere(t *testing.T, on string, sc scenario, stride int, cut func(s *testbed.Site, n int, command, finish []string) bool) {
+	shared, points := testbed.NewSite(t, on), 0
 	for n, survived := 1, false; !survived; n += stride {
 		passed := t.Run(fmt.Sprint(n), func(t *testing.T) {
 			s := shared.With()
 			if s.T = t; sc.newSite {
-				s = testbed.NewSite(t, runtime)
+				s = testbed.NewSite(t, on)
 			}
 			command, finish, check := sc.prepare(s, n)
 			if survived = !cut(s, n, command, finish); !survived {
@@ -136,26 +166,26 @@ func killAt(s *testbed.Site, n int, args []string) bool {
 
 func eachScenario(t *testing.T, runtimes []string, test func(*testing.T, string, scenario)) {
 	t.Parallel()
-	for _, runtime := range runtimes {
+	for _, on := range runtimes {
 		for _, sc := range scenarios() {
-			t.Run(runtime+"/"+sc.name, func(t *testing.T) {
+			t.Run(on+"/"+sc.name, func(t *testing.T) {
 				t.Parallel()
-				test(t, runtime, sc)
+				test(t, on, sc)
 			})
 		}
 	}
 }
 
 func TestKilledAtEveryPoint(t *testing.T) {
-	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, runtime string, sc scenario) {
-		cutEverywhere(t, runtime, sc, 1, func(s *testbed.Site, n int, command, _ []string) bool { return killAt(s, n, command) })
+	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
+		cutEverywhere(t, on, sc, 1, func(s *testbed.Site, n int, command, _ []string) bool { return killAt(s, n, command) })
 	})
 }
 
 func TestKilledAgainWhileResuming(t *testing.T) {
-	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, runtime string, sc scenario) {
-		stride := map[string]int{testbed.OnBwrap: 1, testbed.OnDocker: 5}[runtime]
-		cutEverywhere(t, runtime, sc, stride, func(s *testbed.Site, n int, command, finish []string) bool {
+	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
+		stride := map[string]int{testbed.OnBwrap: 1, testbed.OnDocker: 5}[on]
+		cutEverywhere(t, on, sc, stride, func(s *testbed.Site, n int, command, finish []string) bool {
 			killed := killAt(s, n, command)
 			killAt(s, 1+n*7%17, finish)
 			return killed
@@ -164,8 +194,8 @@ func TestKilledAgainWhileResuming(t *testing.T) {
 }
 
 func TestDiskFullAtEveryWrite(t *testing.T) {
-	eachScenario(t, []string{testbed.OnBwrap}, func(t *testing.T, runtime string, sc scenario) {
-		cutEverywhere(t, runtime, sc, 1, func(s *testbed.Site, n int, command, _ []string) bool {
+	eachScenario(t, []string{testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
+		cutEverywhere(t, on, sc, 1, func(s *testbed.Site, n int, command, _ []string) bool {
 			o := crashing(s, fmt.Sprint("BERTH_FULL_AT=", n)).Try(command...)
 			s.T.Log(o.Stderr)
 			if !strings.Contains(o.Stderr, "full disk") {

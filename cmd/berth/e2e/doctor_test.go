@@ -158,3 +158,16 @@ func TestARouteWithoutItsAuthorityIsRefusedAndReissued(t *testing.T) {
 		}
 	}
 }
+
+func TestARowRebuiltFromACutJournalNeverGivesUpTheFiles(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	withFiles(s)
+	path := journalPath(s, rowOf(s).Owner.Session)
+	before, _, _ := strings.Cut(contentOf(t, path), `"state":"published"`)
+	require.NoError(t, os.WriteFile(path, []byte(before), 0o600))
+	require.NoError(t, os.Truncate(rowPath(s), 50))
+	s.Run(0, "doctor", "demo", "--fix")
+	s.Onboard("--fresh")
+	require.Equal(t, planted, s.Sh(inventory))
+}

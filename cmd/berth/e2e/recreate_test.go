@@ -271,3 +271,21 @@ func TestAUsersPrivateFolderIsWritableInside(t *testing.T) {
 	s.Sh("echo made >f; echo beside >../g")
 	require.Equal(t, "made", strings.TrimSpace(contentOf(t, filepath.Join(dir, "f"))))
 }
+
+func TestAStateFolderThatMovesIntoAMountIsNotExposed(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	project := filepath.Dir(s.Write("project/f", ""))
+	s.Onboard("--mount", project+":/data")
+	s.Run(0, "stop", "demo")
+	require.NoError(t, os.Rename(s.Home.Dir(), project+"/state"))
+	require.Contains(t, s.With("BERTH_HOME="+project+"/state").JSON(1, "start", "demo").Error.Message, "expose Berth's state")
+}
+
+func TestAWorkingFolderThatCannotBeMadeIsNotPublished(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	s.Onboard()
+	require.Contains(t, s.Resume(1, "--workdir", "/nowhere").Error.Message, "/nowhere")
+	require.Equal(t, "/workspace\n", s.Sh("pwd"))
+}

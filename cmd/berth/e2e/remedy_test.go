@@ -18,6 +18,7 @@ import (
 
 	"berth/onboard"
 	"berth/registry"
+	"berth/testdata/chat"
 	"berth/testdata/testbed"
 )
 
@@ -66,6 +67,15 @@ func answering(status int, body string) trouble {
 	return trouble{provoke: func(s *testbed.Site) (testbed.Outcome, func() []string) {
 		s.Model.Override(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, status) })
 		return tryJSON(s, s.Line()...), doing(func() { s.Model.Override(nil) })
+	}}
+}
+
+// chatting is a trouble with the chat service, which is then mended.
+func chatting(harm, mend func(*chat.Telegram)) trouble {
+	return trouble{provoke: func(s *testbed.Site) (testbed.Outcome, func() []string) {
+		bot := withTelegram(s)
+		harm(bot)
+		return tryJSON(s, s.Line("--channel", "telegram")...), doing(func() { mend(bot) })
 	}}
 }
 
@@ -196,6 +206,28 @@ func troubles() map[string]trouble {
 			s.Onboard()
 			s.Model.SetKey("revoked")
 			return tryJSON(s, "ask", "demo", "hi"), doing(func() { s.Model.SetKey(testbed.Key) })
+		}},
+
+		"no_channel": {provoke: func(s *testbed.Site) (outcome, first) {
+			s.Onboard()
+			return tryJSON(s, "pair", "demo"), doing(func() { withTelegram(s) })
+		}},
+		"token_refused":     chatting(func(bot *chat.Telegram) { bot.Revoke() }, func(bot *chat.Telegram) { bot.SetToken(chat.TelegramToken) }),
+		"bot_contested":     chatting(func(bot *chat.Telegram) { bot.RefusePolls("terminated by other getUpdates") }, func(bot *chat.Telegram) { bot.RefusePolls("") }),
+		"bot_misconfigured": chatting(func(bot *chat.Telegram) { bot.RefusePolls("a webhook is active") }, func(bot *chat.Telegram) { bot.RefusePolls("") }),
+		"channel_unavailable": {provoke: func(s *testbed.Site) (outcome, first) {
+			bot := withTelegram(s)
+			s.Env["TELEGRAM_API_URL"] = s.Model.URL
+			return tryJSON(s, s.Line("--channel", "telegram")...), doing(func() {
+				s.Model.Override(func(w http.ResponseWriter, r *http.Request) {
+					map[bool]http.HandlerFunc{true: bot.ServeHTTP, false: s.Model.Answer}[strings.HasPrefix(r.URL.Path, "/bot")](w, r)
+				})
+			})
+		}},
+		"claimed": {provoke: func(s *testbed.Site) (outcome, first) {
+			withTelegram(s)
+			s.Run(0, "onboard", "other", "--provider", "echo", "--channel", "telegram")
+			return tryJSON(s, s.Line("--channel", "telegram")...), doing(func() { s.Run(0, "onboard", "other", "--channel", "none") })
 		}},
 
 		// The wrapper drops the last option, which makes the root read-only.

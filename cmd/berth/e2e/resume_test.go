@@ -279,3 +279,54 @@ func TestProcessesRacingForManyNamesAllSucceed(t *testing.T) {
 	s.Run(0, "destroy", "--all", "--yes")
 	requireNothingLeft(s)
 }
+
+func TestFreshAloneDropsAFirstOnboarding(t *testing.T) {
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		for _, loseJournal := range []bool{false, true} {
+			if killBeforePublish(s, s.Line()...); loseJournal {
+				require.NoError(t, os.RemoveAll(s.Home.Sessions()))
+				require.Equal(t, "reserved", s.Resume(4).Error.Code)
+			}
+			for range 2 {
+				require.Equal(t, onboard.StatusMissing, s.JSON(0, "onboard", "demo", "--fresh").Status)
+			}
+			require.NoError(t, os.RemoveAll(s.Home.Sessions()))
+			require.NoError(t, os.RemoveAll(filepath.Dir(filepath.Dir(s.Home.Log("demo")))))
+			require.NoError(t, os.RemoveAll(filepath.Dir(filepath.Dir(s.Home.Processes("demo", home.Gateway)))))
+			requireNothingLeft(s)
+		}
+	})
+}
+
+func TestAKeyFromAPipeIsNotReadAgain(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	s.Model.Override(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
+	run := s.Command("onboard", "demo", "--provider", "openai-compatible", "--endpoint", s.Model.URL, "--model", "m1", "--api-key-file", "/dev/stdin")
+	run.Stdin = strings.NewReader(testbed.Key)
+	require.EqualError(t, run.Run(), "exit status 5")
+	s.Model.Override(nil)
+	s.Resume(0)
+}
+
+func TestGoingBackToThePublishedEndpointFindsItsKey(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	s.Onboard()
+	s.Resume(1, "--endpoint", testbed.NewModel(t).URL)
+	s.With("MODEL_KEY=").Resume(0, "--endpoint", s.Model.URL)
+	s.Run(0, "ask", "demo", "hi")
+}
+
+func TestARemedyNeverRepeatsASecret(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	for _, secret := range [][]string{
+		{"--api-key-env", testbed.Key}, {"--api-key-file", testbed.Key}, {"--api-key-command", "echo " + testbed.Key}, {"--endpoint", testbed.Key},
+		{"--env", "OPENAI_API_KEY=" + testbed.Key}, {"--proxy", "http://u:" + testbed.Key + "@127.0.0.1:1"}, {"--endpoint", "http://127.0.0.1:1?key=" + testbed.Key},
+	} {
+		o := s.Run(2, append([]string{"onboard", "MyBot", "--provider", "vllm", "--json"}, secret...)...)
+		require.NotContains(t, o.Stdout+o.Stderr, testbed.Key)
+		require.Contains(t, o.Stderr, "add "+secret[0]+" again")
+	}
+}

@@ -162,7 +162,7 @@ func TestConnectRestoresTheTerminalWhenTheGatewayIsKilled(t *testing.T) {
 	p.ends(125)
 	p.expect("\x1b[?2004l") // bracketed paste, which the shell had turned on
 	p.expect("\nberth: demo: the link to the sandbox was lost")
-	p.expect("berth connect demo\r\n")
+	p.expect("berth onboard demo --resume\r\n")
 
 	p = ptyShell(t, s)
 	p.press("\x04")

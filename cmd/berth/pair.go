@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/tui"
+)
+
+func (a *app) pair() *cobra.Command {
+	var revoke string
+	cmd := &cobra.Command{
+		Use: "pair NAME", Short: "Make a code that lets someone talk to the agent in a chat",
+		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
+			name, err := a.onlyName(args, false)
+			if err != nil {
+				return err
+			}
+			var pairing *onboard.Pairing
+			if revoke != "" {
+				err = b.Unpair(ctx, name, revoke)
+			} else {
+				pairing, err = b.Pair(ctx, name)
+			}
+			switch {
+			case err != nil:
+				return onboard.Explain(err, name, "pair")
+			case a.json:
+				a.printJSON(struct {
+					Name string `json:"name"`
+					*onboard.Pairing
+					Revoked string `json:"revoked,omitempty"`
+				}{name, pairing, revoke})
+			case pairing != nil:
+				tui.Pairing(a.stdout, pairing)
+			default:
+				fmt.Fprintf(a.stdout, "%s is no longer paired with %s.\n", tui.Clean(revoke), name)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&revoke, "revoke", "", "take back the pairing of the user with this `ID` instead")
+	a.jsonFlag(cmd)
+	a.nameFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,47 @@
+package onboard
+
+import (
+	"context"
+
+	"berth/onboard/messaging"
+)
+
+func (p *patient) checkInbox(context.Context) finding {
+	damaged := messaging.Damage(p.Home.Chat(p.name), p.row.Channels)
+	if len(damaged) == 0 {
+		return fine("pairings and inboxes are whole")
+	}
+	return p.sick(damaged[0], func(ctx context.Context, _ *nameLock) (did string, err error) {
+		// The gateway writes them, and would go on writing to the files that were moved.
+		handle := p.gatewayOf(p.row)
+		running, _ := handle.Alive()
+		if err := handle.Stop(ctx); err != nil {
+			return "", err
+		}
+		for _, damage := range damaged {
+			if _, err := p.setAside(damage.Path); err != nil {
+				return "", err
+			}
+		}
+		if running {
+			if err = handle.Start(p.Self); err == nil {
+				_, err = handle.Connect(ctx)
+			}
+		}
+		return "began anew; the damaged bytes are in " + p.Home.Damaged(), err
+	})
+}
+
+func (p *patient) checkChannels(ctx context.Context) finding {
+	if len(p.row.Channels) == 0 {
+		return fine("none is chosen")
+	}
+	report := p.reportOf(ctx, p.row)
+	if report.Settings == "" {
+		return finding{status: CheckSkipped, detail: "the gateway is not running"}
+	}
+	if err := brokenBridge(p.row.Channels, report.Bridges); err != nil {
+		return p.sick(err, nil)
+	}
+	return fine(listOf(channelNames(p.row.Channels)) + " connected")
+}

@@ -1,0 +1,51 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"berth/onboard/agent"
+	"berth/onboard/messaging"
+	"berth/onboard/messaging/services"
+)
+
+// setBridges runs the channels of a config. One whose token cannot be read is left out, and so is reported as down.
+func (g *gateway) setBridges(c *config, reconnect bool) {
+	var accounts []messaging.Account
+	for _, channel := range c.channels {
+		account, err := services.Open(channel, c.settings.Network, g.home.ReadSecret)
+		if err != nil {
+			g.log.Error("channel down", "channel", channel.Name, "error", err)
+			continue
+		}
+		accounts = append(accounts, account)
+	}
+	g.hub.Set(accounts, reconnect)
+}
+
+// readyAgent waits for the link, so that a turn is not marked as started when it could not start.
+func (g *gateway) readyAgent(ctx context.Context) (messaging.Ask, error) {
+	guest, _, err := g.guest.await(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, conversation, prompt string) (string, error) {
+		c := g.config.Load()
+		a, err := agent.LookUp(c.agent)
+		var reply string
+		if err == nil {
+			reply, err = a.Ask(ctx, guest, c.settings, agent.Turn{Prompt: prompt, Conversation: conversation})
+		}
+		switch {
+		case errors.Is(err, agent.ErrTurnTimedOut):
+			err = messaging.TurnError(fmt.Sprintf("The agent did not finish within %s, and was stopped. It may have done part of the work.",
+				c.settings.TurnTimeout.Or(agent.DefaultTurnTimeout)))
+		case errors.Is(err, agent.ErrTurnFailed):
+			// A chat may have other readers, so the cause goes to the log alone.
+			g.log.Warn("turn failed", "error", fmt.Sprintf("%.300s", err))
+			err = messaging.TurnError("The agent failed on this message. `berth logs " + g.ref.Name + "` says why.")
+		}
+		return reply, err
+	}, nil
+}

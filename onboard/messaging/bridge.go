@@ -1,0 +1,203 @@
+package messaging
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"berth/registry"
+)
+
+// An Account is a channel with its adapter, ready to be used.
+type Account struct {
+	Channel registry.Channel
+	Service Service
+	Config  Config
+}
+
+// Explain names the channel in an adapter's error, and masks its tokens.
+func (a Account) Explain(err error) *Error {
+	e := Error{Fault: Unavailable, Detail: err.Error()}
+	if sorted, ok := errors.AsType[*Error](err); ok {
+		e = *sorted
+	}
+	e.Channel, e.Detail = a.Channel.Name, fmt.Sprintf("%.400s", a.Config.Token.Redact(a.Config.AppToken.Redact(e.Detail)))
+	return &e
+}
+
+// A bridge joins one bot to the agent. Its account may change under it, and no turn is cut short by that.
+type bridge struct {
+	hub   *Hub
+	inbox *inbox
+	log   *slog.Logger
+	ctx   context.Context // its life, which is also that of its workers
+	stop  func()
+	tasks sync.WaitGroup
+
+	mu      sync.Mutex
+	current Account
+	status  Status
+	hangUp  func()    // ends the connection, or the wait for the next
+	rival   time.Time // when another program was last seen on this bot
+	working map[Address]bool
+
+	// guessed is the last message that was tried as a code, since Slack sends a mention twice. Only listen uses it.
+	guessed string
+}
+
+func (b *bridge) account() Account {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.current
+}
+
+// use makes the bridge connect at once with an account, unless it is connected with that one.
+func (b *bridge) use(account Account, same bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !same || b.status.State == Failed {
+		b.current, b.status, b.rival = account, Status{State: Connecting}, time.Time{}
+		b.hangUp()
+	}
+}
+
+// The pauses between connections. What a person has to mend is tried seldom.
+const (
+	shortestPause = 200 * time.Millisecond
+	longestPause  = time.Minute
+	brokenPause   = 5 * time.Minute
+)
+
+// listen keeps a connection up for as long as the bridge lives.
+func (b *bridge) listen() {
+	for pause := time.Duration(0); b.ctx.Err() == nil; {
+		ctx, hangUp := context.WithCancel(b.ctx)
+		b.mu.Lock()
+		account, began := b.current, time.Now()
+		b.hangUp = hangUp
+		b.mu.Unlock()
+		err := account.Service.Listen(ctx, receiver{b, ctx})
+		if time.Since(began) > longestPause {
+			pause = 0
+		}
+		if ctx.Err() == nil {
+			if err == nil {
+				err = errors.New("the connection ended")
+			}
+			failure := account.Explain(err)
+			b.log.Warn("channel down", "error", failure)
+			b.report(ctx, Status{State: Failed, Error: failure})
+			pause = backOff(ctx, pause, failure)
+		}
+		if ctx.Err() != nil {
+			pause = 0
+		}
+		hangUp()
+	}
+}
+
+// backOff waits before a retry, and returns the pause to build the next one on.
+func backOff(ctx context.Context, last time.Duration, failure *Error) time.Duration {
+	pause := min(max(2*last, shortestPause), longestPause)
+	wait := max(pause/2+rand.N(pause/2), min(failure.Wait, time.Hour))
+	if failure.Fault == TokenRefused || failure.Fault == Misconfigured {
+		wait = brokenPause
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
+	}
+	return pause
+}
+
+// report takes a connection's news, unless that connection has been given up.
+func (b *bridge) report(connection context.Context, status Status) {
+	b.mu.Lock()
+	switch {
+	case connection.Err() != nil:
+	case status.Error != nil && status.Error.Fault == Contested:
+		b.status, b.rival = status, time.Now()
+	case status.State == Connected && time.Since(b.rival) < 2*longestPause:
+		// Two pollers win in turns, so one good poll does not mean that the other has gone.
+	default:
+		b.status = status
+	}
+	b.mu.Unlock()
+	b.hub.changed()
+}
+
+// receiver is the bridge as one connection sees it.
+type receiver struct {
+	*bridge
+	connection context.Context
+}
+
+func (r receiver) Connected()        { r.report(r.connection, Status{State: Connected}) }
+func (r receiver) Latest() []Message { return r.inbox.latestMessages() }
+
+// maxText is the size of the longest message that goes to the agent.
+const maxText = 32 << 10
+
+func (r receiver) Receive(m Message) error {
+	channel := r.account().Channel
+	if !m.Direct && (!m.Mentioned && !channel.Unprompted || len(channel.Rooms) > 0 && !slices.Contains(channel.Rooms, m.Room)) {
+		if m.Mentioned {
+			r.log.Info("message dropped", "reason", "the group is not allowed", "group", m.Room, "sender", m.Sender)
+		}
+		return r.inbox.pass(m)
+	}
+	if allowed, err := r.admit(channel, &m); err != nil {
+		return err
+	} else if !allowed {
+		return r.inbox.pass(m)
+	}
+	if len(m.Text) > maxText {
+		m.Text, m.Attachment = "", fmt.Sprintf("a message of more than %d KiB", maxText>>10)
+	}
+	kept, full, err := r.inbox.add(m)
+	switch {
+	case err != nil:
+	case kept:
+		r.wake(m.Address)
+	case full:
+		r.log.Warn("message dropped", "reason", "the queue is full", "sender", m.Sender)
+		// One try, and in line, so that a flood is slowed and queues nothing else.
+		_ = r.account().Service.Send(r.connection, m.Address, noticeFull, m.key())
+	}
+	return err
+}
+
+// admit reports whether a sender may talk to the agent. A pairing code lets its
+// sender in, and becomes the command that greets them.
+func (b *bridge) admit(channel registry.Channel, m *Message) (bool, error) {
+	grant := Grant{Channel: channel.Name, User: m.Sender}
+	if slices.Contains(channel.Users, m.Sender) {
+		return true, nil
+	}
+	paired, err := b.hub.grants.List()
+	if err != nil {
+		// Refusing the message would stop those of everyone behind it.
+		b.log.Error("message dropped", "reason", err, "sender", m.Sender)
+		return false, nil
+	}
+	if slices.Contains(paired, grant) {
+		return true, nil
+	}
+	if b.guessed == m.key() {
+		return false, nil
+	}
+	redeemed, err := b.hub.grants.redeem(b.ctx, grant, m.Text, time.Now())
+	if redeemed {
+		b.log.Info("paired", "sender", m.Sender)
+		m.Text, m.Attachment = commandStart, ""
+	} else if err == nil {
+		b.guessed = m.key()
+		b.log.Info("message dropped", "reason", "the sender is not allowed", "sender", m.Sender)
+	}
+	return redeemed, err
+}

@@ -1,0 +1,152 @@
+package messaging
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"berth/journal"
+)
+
+const (
+	commandNew   = "/new"
+	commandStart = "/start"
+)
+
+// What the bridge says by itself.
+const (
+	noticeStart = "You can talk to the agent here. Send /new to start over."
+	noticeNew   = "This is a new conversation."
+	noticeFull  = "Too many messages are waiting, so this one was not passed on. Please send it again later."
+	noticeEmpty = "The agent finished, and said nothing."
+	noticeCut   = "The agent was interrupted while working on your message%s. It may have done part of the work, so it was not run again."
+	noticeMedia = "I cannot pass %s on to the agent, so this message was not read. Please send text."
+)
+
+// wake makes sure that a conversation has its one worker, which keeps its messages in order.
+func (b *bridge) wake(at Address) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.working[at] {
+		b.working[at] = true
+		b.tasks.Go(func() { b.work(at) })
+	}
+}
+
+func (b *bridge) work(at Address) {
+	for pause := time.Duration(0); b.ctx.Err() == nil; {
+		b.mu.Lock()
+		e, epoch, found := b.inbox.next(at)
+		if !found {
+			delete(b.working, at)
+		}
+		b.mu.Unlock()
+		if !found {
+			return
+		}
+		err := b.advance(e, epoch)
+		if err == nil || b.ctx.Err() != nil {
+			pause = 0
+			continue
+		}
+		failure := b.account().Explain(err)
+		b.log.Warn("reply delayed", "chat", at.Chat, "error", failure)
+		if failure.Fault != RateLimited {
+			failure.Fault = Unavailable // the token may be replaced at any moment
+		}
+		pause = backOff(b.ctx, pause, failure)
+	}
+}
+
+// advance takes a message one stage on. After a crash it finds the same stage again.
+func (b *bridge) advance(e entry, epoch string) error {
+	answer := func(reply string, more ...journal.Record) error {
+		return b.inbox.record(append(more, progress{Key: e.Key, Stage: answered, Reply: reply})...)
+	}
+	command, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(e.Text)), " ")
+	switch {
+	case e.Stage == answered || e.Stage == sending:
+		return b.sendPart(e)
+	case e.Stage != waiting:
+		return answer(fmt.Sprintf(noticeCut, quoted(e.Text)))
+	case e.Attachment != "":
+		return answer(fmt.Sprintf(noticeMedia, e.Attachment))
+	case command == commandStart || command == "":
+		return answer(noticeStart)
+	case strings.EqualFold(strings.TrimSpace(e.Text), commandNew):
+		return answer(noticeNew, restart{e.Address, e.ID})
+	}
+	reply, err := b.turn(e, epoch)
+	if err != nil {
+		return err
+	}
+	return answer(reply)
+}
+
+// quoted reminds a sender which of their messages is meant.
+func quoted(text string) string {
+	if short := fmt.Sprintf("%.60s", text); short != text {
+		text = short + "…"
+	}
+	return " “" + text + "”"
+}
+
+// turn runs the agent. Its error means that nothing is known of the outcome.
+func (b *bridge) turn(e entry, epoch string) (string, error) {
+	account := b.account()
+	ctx, cancel := context.WithCancel(b.ctx)
+	defer cancel()
+	b.tasks.Go(func() { account.Service.Working(ctx, e.Message) })
+
+	select {
+	case b.hub.turns <- struct{}{}:
+		defer func() { <-b.hub.turns }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	ask, err := b.hub.agent(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := b.inbox.record(progress{Key: e.Key, Stage: started}); err != nil {
+		return "", err
+	}
+	began := time.Now()
+	conversation := strings.Join([]string{account.Channel.Name, account.Channel.Bot.ID, e.Chat, e.Thread, epoch}, ":")
+	reply, err := ask(ctx, conversation, e.Text)
+	b.log.Info("turn", "chat", e.Chat, "sender", e.Sender, "took", time.Since(began).Round(time.Millisecond), "failed", err != nil)
+	switch failure, told := errors.AsType[TurnError](err); {
+	case told:
+		return string(failure), nil
+	case err != nil:
+		return "", err
+	case strings.TrimSpace(reply) == "":
+		return noticeEmpty, nil
+	}
+	return strings.ToValidUTF8(reply, "\uFFFD"), nil
+}
+
+// sendPart records each part after it has gone, so a crash repeats at most that one.
+func (b *bridge) sendPart(e entry) error {
+	account := b.account()
+	parts := account.Service.Split(e.Reply)
+	next := progress{Key: e.Key, Stage: sending, Sent: e.Sent + 1}
+	if e.Sent < len(parts) {
+		// A part that is on its way is seen through, even as the gateway stops.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(b.ctx), account.Config.Patience)
+		defer cancel()
+		err := account.Service.Send(ctx, e.Address, parts[e.Sent], fmt.Sprint(e.Key, "/", e.Sent))
+		if errors.Is(err, Undeliverable) {
+			b.log.Warn("reply dropped", "chat", e.Chat, "error", account.Explain(err))
+			next.Sent = len(parts)
+		} else if err != nil {
+			return err
+		}
+	}
+	if next.Sent >= len(parts) {
+		next.Stage = done
+	}
+	return b.inbox.record(next)
+}

@@ -1,0 +1,158 @@
+package discord
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"berth/onboard/messaging"
+)
+
+// message is what is used of discordgo.Message, which fails to decode as soon as
+// it holds a kind of component that is newer than the library.
+type message struct {
+	ID          string                        `json:"id"`
+	Channel     string                        `json:"channel_id"`
+	Guild       string                        `json:"guild_id"`
+	Webhook     string                        `json:"webhook_id"`
+	Type        discordgo.MessageType         `json:"type"`
+	Flags       discordgo.MessageFlags        `json:"flags"`
+	Author      discordgo.User                `json:"author"`
+	Content     string                        `json:"content"`
+	Mentions    []discordgo.User              `json:"mentions"`
+	Roles       []string                      `json:"mention_roles"`
+	Attachments []discordgo.MessageAttachment `json:"attachments"`
+	Stickers    []struct{}                    `json:"sticker_items"`
+	Forwarded   []struct{}                    `json:"message_snapshots"`
+	Poll        *struct{}                     `json:"poll"`
+	RepliesTo   *message                      `json:"referenced_message"`
+}
+
+func (m message) byPerson() bool {
+	return m.Author.ID != "" && !m.Author.Bot && !m.Author.System && m.Webhook == "" &&
+		(m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply)
+}
+
+func (m message) attachment() string {
+	switch {
+	case m.Flags&discordgo.MessageFlagsIsVoiceMessage != 0:
+		return "a voice note"
+	case len(m.Attachments) > 0 && strings.HasPrefix(m.Attachments[0].ContentType, "image/"):
+		return "a photo"
+	case len(m.Attachments) > 0:
+		return "a file"
+	case len(m.Stickers) > 0:
+		return "a sticker"
+	case len(m.Forwarded) > 0:
+		return "a forwarded message"
+	case m.Poll != nil:
+		return "a poll"
+	}
+	return ""
+}
+
+// live skips an event that it cannot read, since a resumed session would bring it again for ever.
+func (l *listener) live(ctx context.Context, data json.RawMessage) error {
+	var m message
+	if json.Unmarshal(data, &m) == nil {
+		return l.receive(ctx, m)
+	}
+	return nil
+}
+
+func (l *listener) receive(ctx context.Context, m message) error {
+	if !m.byPerson() {
+		return nil
+	}
+	text := strings.NewReplacer("<@"+l.Bot.ID+">", "", "<@!"+l.Bot.ID+">", "").Replace(m.Content)
+	mentioned := slices.ContainsFunc(m.Mentions, func(u discordgo.User) bool { return u.ID == l.Bot.ID }) ||
+		m.RepliesTo != nil && m.RepliesTo.Author.ID == l.Bot.ID
+	if len(m.Roles) > 0 {
+		if role := l.role(ctx, m.Guild); slices.Contains(m.Roles, role) {
+			text, mentioned = strings.ReplaceAll(text, "<@&"+role+">", ""), true
+		}
+	}
+	return l.inbox.Receive(messaging.Message{Address: messaging.Address{Chat: m.Channel}, ID: m.ID, Sender: m.Author.ID,
+		Direct: m.Guild == "", Room: m.Guild, Mentioned: mentioned, Text: strings.TrimSpace(text), Attachment: m.attachment()})
+}
+
+// role returns the one that a server made for the bot. It has the bot's name, so people pick it by mistake.
+func (l *listener) role(ctx context.Context, guild string) string {
+	var roles []struct {
+		ID   string `json:"id"`
+		Tags struct {
+			Bot string `json:"bot_id"`
+		} `json:"tags"`
+	}
+	if _, known := l.roles[guild]; !known && l.get(ctx, discordgo.EndpointGuildRoles(guild), &roles) == nil {
+		l.roles[guild] = ""
+		for _, role := range roles {
+			if role.Tags.Bot == l.Bot.ID {
+				l.roles[guild] = role.ID
+			}
+		}
+	}
+	return l.roles[guild]
+}
+
+// The bounds of catching up.
+const (
+	maxChats = 100
+	maxPages = 10
+	pageSize = 100
+)
+
+// byAge orders ids, which are decimal numbers that grow with time.
+func byAge(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+
+// catchUp reads what was said in known chats while the bot was away. A passing
+// failure ends the connection, or a live message would hide the gap for good.
+func (l *listener) catchUp(ctx context.Context) error {
+	chats := slices.SortedFunc(slices.Values(l.inbox.Latest()), func(a, b messaging.Message) int { return byAge(b.ID, a.ID) })
+	for _, last := range chats[:min(len(chats), maxChats)] {
+		for range maxPages {
+			page, err := l.history(ctx, last.Chat, last.ID)
+			if err != nil {
+				return err
+			}
+			for _, m := range page {
+				m.Channel, m.Guild, last.ID = last.Chat, last.Room, m.ID // history does not name the server
+				if err := l.receive(ctx, m); err != nil {
+					return err
+				}
+			}
+			if len(page) < pageSize {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// history returns the messages that follow one, oldest first, and none of a chat that cannot be read.
+func (l *listener) history(ctx context.Context, chat, after string) (page []message, err error) {
+	query := url.Values{"after": {after}, "limit": {strconv.Itoa(pageSize)}}
+	for tries := 1; ; tries++ {
+		err = l.get(ctx, discordgo.EndpointChannelMessages(chat)+"?"+query.Encode(), &page)
+		if err == nil {
+			page = slices.DeleteFunc(page, func(m message) bool { return byAge(m.ID, after) <= 0 })
+			slices.SortFunc(page, func(a, b message) int { return byAge(a.ID, b.ID) })
+			return page, nil
+		}
+		if refused, ok := errors.AsType[*refusal](err); ok && refused.final() || errors.Is(err, errGarbled) {
+			return nil, nil
+		}
+		// Starting over after a short rate limit would only meet it again at the same chat.
+		if failure := sorted(err); failure.Fault != messaging.RateLimited || tries == 3 || failure.Wait > 10*time.Second || !pause(ctx, failure.Wait) {
+			return nil, err
+		}
+	}
+}

@@ -1,0 +1,267 @@
+package messaging
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"berth/journal"
+)
+
+// An inbox remembers this many answered messages, which is far more than any service sends again.
+const keptReceipts = 5000
+
+// received is a message that is to be answered.
+type received struct {
+	Message Message `json:"message"`
+}
+
+// progress says how far a message has got. Each record replaces the one before.
+type progress struct {
+	Key   string `json:"key"`
+	Stage stage  `json:"stage"`
+	Reply string `json:"reply,omitempty"` // with the stage "answered"
+	Sent  int    `json:"sent,omitempty"`  // parts of the reply
+}
+
+type stage string
+
+const (
+	waiting  stage = ""
+	started  stage = "started" // its turn may have had effects, and never runs again
+	answered stage = "answered"
+	sending  stage = "sending"
+	done     stage = "done"
+)
+
+// passed is a message that was not for the agent. A service that is asked for
+// its history must not offer it again, when the rules may be others.
+type passed struct {
+	Chat string `json:"chat"`
+	ID   string `json:"id"`
+}
+
+// restart says that a conversation began anew.
+type restart struct {
+	Address Address `json:"address"`
+	Epoch   string  `json:"epoch"`
+}
+
+// summary is what compacting keeps of the messages that are done.
+type summary struct {
+	Done   []string  `json:"done"`
+	Latest []Message `json:"latest"`
+}
+
+func (received) Format() (string, int) { return "received", 1 }
+func (progress) Format() (string, int) { return "progress", 1 }
+func (passed) Format() (string, int)   { return "passed", 1 }
+func (restart) Format() (string, int)  { return "restart", 1 }
+func (summary) Format() (string, int)  { return "summary", 1 }
+
+func inboxKinds() []journal.Kind {
+	return []journal.Kind{journal.KindOf[received](), journal.KindOf[progress](), journal.KindOf[passed](), journal.KindOf[restart](), journal.KindOf[summary]()}
+}
+
+func (m Message) key() string { return m.Chat + "/" + m.ID }
+
+// An entry is a message that is not done.
+type entry struct {
+	Message
+	progress
+}
+
+// An inbox is the durable queue of one bot. Its one writer is the published sandbox's gateway.
+type inbox struct {
+	path    string
+	decoder journal.Decoder
+
+	mu       sync.Mutex
+	log      *journal.Log // nil after a failed write, until the file has been read again
+	written  int          // roughly the bytes since the last compaction
+	open     []*entry     // in order of arrival
+	receipts []string
+	seen     map[string]bool
+	epochs   map[Address]string
+	latest   map[string]Message
+}
+
+func openInbox(path string, kinds ...journal.Kind) (*inbox, error) {
+	in := &inbox{path: path, decoder: journal.NewDecoder(kinds...)}
+	return in, in.load()
+}
+
+func (in *inbox) load() error {
+	log, records, err := in.decoder.OpenLog(in.path)
+	if err != nil {
+		return err
+	}
+	in.log, in.written, in.open, in.receipts = log, 0, nil, nil
+	in.seen, in.epochs, in.latest = map[string]bool{}, map[Address]string{}, map[string]Message{}
+	for _, record := range records {
+		in.fold(record)
+	}
+	return nil
+}
+
+func (in *inbox) fold(record journal.Record) {
+	const overhead = 150
+	switch in.written += overhead; r := record.(type) {
+	case received:
+		m := r.Message
+		in.written += len(m.Text)
+		in.seen[m.key()], in.open = true, append(in.open, &entry{m, progress{Key: m.key()}})
+		m.Text = ""
+		in.latest[m.Chat] = m
+	case progress:
+		in.written += len(r.Reply)
+		i := slices.IndexFunc(in.open, func(e *entry) bool { return e.Key == r.Key })
+		if i >= 0 && r.Stage == done {
+			in.open, in.receipts = slices.Delete(in.open, i, i+1), append(in.receipts, r.Key)
+		} else if i >= 0 {
+			r.Reply = cmp.Or(r.Reply, in.open[i].Reply)
+			in.open[i].progress = r
+		}
+	case passed:
+		m := in.latest[r.Chat]
+		m.ID = r.ID
+		in.latest[r.Chat] = m
+	case restart:
+		in.epochs[r.Address] = r.Epoch
+	case summary:
+		in.receipts = r.Done
+		for _, key := range r.Done {
+			in.seen[key] = true
+		}
+		for _, m := range r.Latest {
+			in.latest[m.Chat] = m
+		}
+	}
+}
+
+// append needs the lock.
+func (in *inbox) append(records ...journal.Record) error {
+	if in.log == nil {
+		if err := in.load(); err != nil {
+			return err
+		}
+	}
+	if err := in.log.Append(records...); err != nil {
+		in.log.Close()
+		in.log = nil
+		return err
+	}
+	for _, record := range records {
+		in.fold(record)
+	}
+	// Compacting has to free most of the file, or a long queue would be rewritten for each message.
+	if in.written > 2<<20+2*in.held() {
+		_ = in.compact() // the log is whole either way
+	}
+	return nil
+}
+
+func (in *inbox) held() (bytes int) {
+	for _, e := range in.open {
+		bytes += len(e.Text) + len(e.Reply) + 300
+	}
+	return bytes
+}
+
+func (in *inbox) compact() error {
+	var records []journal.Record
+	for address, epoch := range in.epochs {
+		records = append(records, restart{address, epoch})
+	}
+	for _, e := range in.open {
+		records = append(records, received{e.Message}, e.progress)
+	}
+	records = append(records, summary{in.receipts[max(0, len(in.receipts)-keptReceipts):], slices.Collect(maps.Values(in.latest))})
+	in.log.Close()
+	in.log = nil
+	if err := journal.WriteLog(in.path, records...); err != nil {
+		return err
+	}
+	return in.load()
+}
+
+func (in *inbox) record(records ...journal.Record) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.append(records...)
+}
+
+// The most that may wait for the agent.
+const (
+	maxQueue      = 200 // messages in one conversation
+	maxInbox      = 2000
+	maxInboxBytes = 8 << 20
+)
+
+// add keeps a message unless it has had it before. One that has no room is kept
+// as done, so that it is turned away only once.
+func (in *inbox) add(m Message) (kept, full bool, err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.log == nil {
+		err = in.load()
+	}
+	if err != nil || in.seen[m.key()] {
+		return false, false, err
+	}
+	queue := 0
+	for _, e := range in.open {
+		if e.Address == m.Address {
+			queue++
+		}
+	}
+	if queue >= maxQueue || len(in.open) >= maxInbox || in.held() >= maxInboxBytes {
+		m.Text = ""
+		return false, true, in.append(received{m}, progress{Key: m.key(), Stage: done})
+	}
+	return true, false, in.append(received{m})
+}
+
+// pass notes a message that is dropped, in a chat that the inbox knows.
+func (in *inbox) pass(m Message) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if _, known := in.latest[m.Chat]; !known {
+		return nil
+	}
+	return in.append(passed{m.Chat, m.ID})
+}
+
+// next returns a conversation's oldest message that is not done, and the conversation's epoch.
+func (in *inbox) next(at Address) (e entry, epoch string, found bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if i := slices.IndexFunc(in.open, func(e *entry) bool { return e.Address == at }); i >= 0 {
+		return *in.open[i], in.epochs[at], true
+	}
+	return entry{}, "", false
+}
+
+func (in *inbox) addresses() (all []Address) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, e := range in.open {
+		all = append(all, e.Address)
+	}
+	return all
+}
+
+func (in *inbox) latestMessages() []Message {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Collect(maps.Values(in.latest))
+}
+
+func (in *inbox) close() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.log != nil {
+		in.log.Close()
+	}
+}

@@ -1,0 +1,40 @@
+package telegram_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"berth/onboard/messaging"
+	"berth/onboard/messaging/telegram"
+	"berth/testdata/chat"
+	"berth/testdata/testbed"
+)
+
+func TestConformance(t *testing.T) {
+	chat.Conform(t, func(t testing.TB) chat.Server { return chat.NewTelegram(t) }, telegram.New)
+}
+
+func TestA409IsToldApart(t *testing.T) {
+	for description, fault := range map[string]messaging.Fault{
+		"Conflict: terminated by other getUpdates request":              messaging.Contested,
+		"Conflict: can't use getUpdates method while webhook is active": messaging.Misconfigured,
+	} {
+		server := chat.NewTelegram(t)
+		r := chat.NewRig(t, server, telegram.New).Connect()
+		server.RefusePolls(description)
+		require.ErrorIs(t, r.Await(messaging.Failed).Error, fault)
+	}
+}
+
+func TestARivalStaysReportedAlthoughPollsSucceedInBetween(t *testing.T) {
+	server := chat.NewTelegram(t)
+	r := chat.NewRig(t, server, telegram.New).Connect()
+	server.RefusePolls("Conflict: terminated by other getUpdates request")
+	r.Await(messaging.Failed)
+	server.RefusePolls("")
+	r.Talk(chat.Said{Sender: 1, Text: "hello"})
+	testbed.Eventually(t, "the update is confirmed", func() bool { return server.Unconfirmed() == 0 })
+	require.Equal(t, messaging.Failed, r.Hub.Statuses()[0].State)
+	r.Connect() // as a resume does
+}

@@ -1,0 +1,198 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"berth/journal/home"
+	"berth/onboard/inference"
+	"berth/onboard/messaging/services"
+	"berth/registry"
+)
+
+// maxAllowed is the length of the longest allow-list.
+const maxAllowed = 1000
+
+// channels reads the variables of each channel that the request names. Those of
+// a recorded one that it does not name change nothing, and at most warn.
+func (p *planner) channels(context.Context) error {
+	names, named := p.list("channel")
+	if !named {
+		p.plan.Channels = slices.Clone(p.plan.Channels)
+		for i := range p.plan.Channels {
+			p.reviewChannel(&p.plan.Channels[i])
+		}
+		return nil
+	}
+	p.plan.Channels = nil
+	for _, name := range splitList(strings.Join(names, ",")) {
+		service, err := services.LookUp(name)
+		if err != nil {
+			return badValue("channel", name, err)
+		}
+		if p.plan.Channels.Find(service.Name).Name != "" {
+			continue
+		}
+		reader := channelReader{planner: p, service: service}
+		channel, err := reader.read(p.base.Channels.Find(service.Name))
+		if err != nil {
+			return &inputError{"channel", err}
+		}
+		for _, note := range reader.notes {
+			p.warn(note)
+		}
+		p.missing, p.plan.Channels = append(p.missing, reader.lacks...), append(p.plan.Channels, channel)
+	}
+	slices.SortFunc(p.plan.Channels, func(a, b registry.Channel) int { return cmp.Compare(a.Name, b.Name) })
+	return nil
+}
+
+// reviewChannel takes tokens again only while they have not passed their check.
+func (p *planner) reviewChannel(recorded *registry.Channel) {
+	service, err := services.LookUp(recorded.Name)
+	if err != nil || p.request.startOnly {
+		return
+	}
+	now, err := (&channelReader{planner: p, service: service}).read(*recorded)
+	if err == nil && !recorded.Checked() && now.APIURL == recorded.APIURL {
+		recorded.Token, recorded.AppToken = now.Token, now.AppToken
+	}
+	if now.Bot = recorded.Bot; err != nil || !reflect.DeepEqual(now, *recorded) {
+		p.warn(fmt.Sprintf("the %s variables differ from the recorded channel, which stays as it is; `%s` would apply them",
+			service.Title, Quote(channelFlags(p.base.Channels)...)))
+	}
+}
+
+// channelFlags names every channel, since the flag replaces the whole list.
+func channelFlags(channels registry.Channels) (words []string) {
+	for _, c := range channels {
+		words = append(words, "--channel", c.Name)
+	}
+	return words
+}
+
+func splitList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"'[]`, r) })
+}
+
+// A channelReader lays a service's variables over its recorded channel. One that is not set leaves its part as it is.
+type channelReader struct {
+	*planner
+	service      services.Service
+	notes, lacks []string
+}
+
+func (r *channelReader) get(variable string) string {
+	if variable == "" {
+		return ""
+	}
+	return strings.TrimSpace(r.Getenv(variable))
+}
+
+func (r *channelReader) read(old registry.Channel) (c registry.Channel, err error) {
+	c, c.Name = old, r.service.Name
+	if c.APIURL, err = r.apiURL(old.APIURL); err != nil {
+		return c, err
+	}
+	if inference.Origin(c.APIURL) != inference.Origin(old.APIURL) {
+		c.Token, c.AppToken = "", ""
+	}
+	err = first(r.token(r.service.Token, r.service.AppToken, &c.Token), r.token(r.service.AppToken, r.service.Token, &c.AppToken),
+		r.ids(r.service.Users, &c.Users), r.ids(r.service.Rooms, &c.Rooms), r.mention(&c.Unprompted))
+	c.Bot = registry.Bot{}
+	for _, checked := range []registry.Channel{old, r.row.Channels.Find(c.Name)} {
+		if checked.Checked() && checked.Token == c.Token && checked.AppToken == c.AppToken && checked.APIURL == c.APIURL {
+			c.Bot = checked.Bot
+		}
+	}
+	return c, err
+}
+
+func (r *channelReader) apiURL(old string) (string, error) {
+	switch text := r.get(r.service.APIURL); text {
+	case "":
+		return old, nil
+	case none:
+		return "", nil
+	default:
+		u, err := url.Parse(strings.TrimRight(text, "/"))
+		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || strings.Contains(u.Path, ":") {
+			return "", fmt.Errorf("%s is not an http or https URL with no token in it", r.service.APIURL)
+		}
+		return u.String(), nil
+	}
+}
+
+func matches(v services.Variable, text string) bool {
+	return v.Name != "" && regexp.MustCompile(v.Pattern).MatchString(text)
+}
+
+func (r *channelReader) token(v, other services.Variable, into *home.SecretID) error {
+	text := r.get(v.Name)
+	if text == "" {
+		if v.Name != "" && *into == "" {
+			r.lacks = append(r.lacks, v.Name+" set to "+v.Form)
+		}
+		return nil
+	}
+	// Both are how the token stands in a request, and so in many examples.
+	token, err := inference.CleanKey(regexp.MustCompile(`^(Bot +|bot(\d))`).ReplaceAllString(text, "$2"))
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s cannot be used: %w", v.Name, err)
+	case !matches(v, token.Reveal()) && matches(other, token.Reveal()):
+		return fmt.Errorf("%s holds what belongs in %s: the two tokens are swapped", v.Name, other.Name)
+	case !matches(v, token.Reveal()):
+		return fmt.Errorf("%s is not %s", v.Name, v.Form)
+	}
+	*into = r.keyring.add(token)
+	return nil
+}
+
+// ids leaves out a user who is named by a handle, which only lets fewer in. Leaving
+// out a group could empty that list, and so open every group.
+func (r *channelReader) ids(v services.Variable, into *[]string) error {
+	text := r.get(v.Name)
+	if text == "" {
+		return nil
+	}
+	*into = nil
+	for _, id := range splitList(text) {
+		switch {
+		case id == none:
+		case matches(v, id):
+			*into = append(*into, id)
+		case v == r.service.Rooms:
+			return fmt.Errorf("%s has %.30q, which is not %s", v.Name, id, v.Form)
+		default:
+			r.notes = append(r.notes, fmt.Sprintf("%s has %.24q, which is not %s and is left out: a handle can change hands. `berth pair %s` lets someone in without looking up their id",
+				v.Name, id, v.Form, r.row.Name))
+		}
+	}
+	slices.Sort(*into)
+	if *into = slices.Compact(*into); len(*into) > maxAllowed {
+		return fmt.Errorf("%s has more than the limit of %d ids", v.Name, maxAllowed)
+	}
+	return nil
+}
+
+func (r *channelReader) mention(unprompted *bool) error {
+	switch strings.ToLower(strings.Trim(r.get(r.service.RequireMention), `"'`)) {
+	case "":
+	case "1", "true", "yes", "on":
+		*unprompted = false
+	case "0", "false", "no", "off":
+		*unprompted = true
+	default:
+		return errors.New(r.service.RequireMention + " is neither true nor false")
+	}
+	return nil
+}

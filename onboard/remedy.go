@@ -1,0 +1,207 @@
+package onboard
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+
+	"berth/journal"
+	"berth/onboard/inference"
+	"berth/onboard/messaging"
+	"berth/onboard/messaging/services"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+type remedy = session.Remedy
+
+func retry(first string) func(situation, error) remedy {
+	return func(s situation, _ error) remedy { return remedy{First: first, Command: s.again()} }
+}
+
+func resume(first string) func(situation, error) remedy {
+	return func(s situation, _ error) remedy { return remedy{First: first, Command: s.resume()} }
+}
+
+func command(verb string, flags ...string) func(situation, error) remedy {
+	return func(s situation, _ error) remedy { return remedy{Command: append(berth(verb, s.name), flags...)} }
+}
+
+func help(s situation, _ error) remedy {
+	return remedy{Command: append(berth(s.command[:min(1, len(s.command))]...), "--help")}
+}
+
+func validName(s situation, err error) remedy {
+	e, _ := errors.AsType[*registry.NameError](err)
+	if s.name = e.Suggestion; s.command != nil {
+		return remedy{Command: berth("list")}
+	}
+	return remedy{Command: s.onboard(nil)}
+}
+
+// withoutBadFlag never repeats the value, which may be a key in the wrong place.
+func withoutBadFlag(s situation, err error) remedy {
+	e, _ := errors.AsType[*inputError](err)
+	if typed, _ := s.request.Options.one("provider"); e.flag == "provider" {
+		meant := append(inference.Near(typed, inference.ProviderNames()), "echo")[0]
+		return remedy{Command: s.onboard([]string{e.flag}, "--provider", meant)}
+	}
+	return remedy{First: fmt.Sprintf("add --%s with a value that works, unless you can do without it", e.flag), Command: s.onboard([]string{e.flag})}
+}
+
+func giveAnswers(s situation, _ error) remedy {
+	if !s.request.Options.names("provider") && s.plan.Settings.Route.Provider == "" {
+		return remedy{First: "add those flags, or try Berth with no model", Command: s.onboard([]string{"endpoint", "api-key-env", "api-key-file", "api-key-command"}, "--provider", "echo")}
+	}
+	return remedy{First: "set or add what the message names", Command: s.onboard(nil)}
+}
+
+func chooseOne(s situation, err error) remedy {
+	e, _ := errors.AsType[*choiceError](err)
+	s.name = e.names[0]
+	return remedy{Command: s.onboard(nil, "--resume")}
+}
+
+func nameModel(s situation, err error) remedy {
+	if e, _ := errors.AsType[*inference.Error](err); len(e.Models) > 0 {
+		return remedy{First: "choose a model, such as " + e.Models[0], Command: s.resume("--model", e.Models[0])}
+	}
+	return remedy{First: "load a model into the server, or add --model with one that it has", Command: s.resume()}
+}
+
+func makeOne(s situation, _ error) remedy {
+	return remedy{First: "see the names with `berth list`, or make this one", Command: berth("onboard", s.name, "--provider", "echo")}
+}
+
+func keepRuntime(s situation, _ error) remedy {
+	return remedy{First: "keep the runtime, or use another name for the new sandbox", Command: s.onboard([]string{"runtime", "image", "from", "context", "build-arg"}, "--resume")}
+}
+
+func consentToRecreate(s situation, _ error) remedy {
+	return remedy{Command: s.onboard(nil, "--resume", "--recreate-sandbox")}
+}
+
+func waitForName(s situation, _ error) remedy {
+	if s.command != nil && !slices.Contains([]string{"start", "stop", "destroy", "doctor"}, s.command[0]) {
+		return remedy{First: "wait for that run to end", Command: s.again()}
+	}
+	return remedy{Command: s.again("--wait", "10m")}
+}
+
+func startFresh(s situation, _ error) remedy {
+	s.request.Fresh = true
+	return remedy{Command: s.onboard(nil)}
+}
+
+func doctorFix(s situation, _ error) remedy {
+	if s.name == "" {
+		return remedy{Command: berth("doctor", "--fix")}
+	}
+	return remedy{Command: berth("doctor", s.name, "--fix")}
+}
+
+// keyFlags read the route's key again from where it came.
+func keyFlags(route registry.Route) (where string, flags []string) {
+	switch source := route.KeySource; {
+	case source.File != "":
+		return source.File, []string{"--api-key-file", source.File}
+	case source.Command != "":
+		return "what its command prints", []string{"--provider", route.Provider}
+	}
+	variable := cmp.Or(route.KeySource.Env, "MODEL_API_KEY")
+	return "the variable " + variable, []string{"--api-key-env", variable}
+}
+
+func newKey(s situation, _ error) remedy {
+	where, flags := keyFlags(s.plan.Settings.Route)
+	return remedy{First: "put a valid key in " + where, Command: s.resume(flags...)}
+}
+
+func nameSecrets(s situation, _ error) remedy {
+	where, flags := keyFlags(s.plan.Settings.Route)
+	if route := s.plan.Settings.Route; route.KeySource.Command != "" { // which is a secret too
+		where, flags = "the output of an --api-key-command that you add", nil
+	} else if route.Key == "" {
+		flags = nil
+	}
+	if network := s.plan.Settings.Network; network.CA != "" {
+		flags = append(flags, "--ca-file", cmp.Or(network.CAFile, none))
+	}
+	if network := s.plan.Settings.Network; network.HTTPProxy+network.HTTPSProxy != "" {
+		flags = append(flags, "--proxy", "env")
+	}
+	if len(s.plan.Channels) > 0 {
+		where += ", and each channel's token in its variable"
+	}
+	return remedy{First: "make sure that the key is in " + where, Command: s.resume(append(flags, channelFlags(s.plan.Channels)...)...)}
+}
+
+func startOver(s situation, _ error) remedy {
+	return remedy{First: "put the files back and resume; or, to give them up and onboard anew", Command: berth("destroy", s.name, "--yes")}
+}
+
+func driverFix(s situation, err error) remedy {
+	e, _ := errors.AsType[*runtime.Error](err)
+	if e.Fault == runtime.Unreachable || e.Fault == runtime.Denied {
+		return remedy{First: cmp.Or(e.Fix, "start the engine"), Command: s.again()}
+	}
+	return remedy{First: cmp.Or(e.Fix, "mend the cause"), Command: s.resume()}
+}
+
+func reachEndpoint(s situation, err error) remedy {
+	if e, ok := errors.AsType[*inference.Error](err); ok && e.Status != 0 {
+		return remedy{First: "wait, or mend what the server reports", Command: s.resume()}
+	}
+	if route := s.plan.Settings.Route; route.HostLocal() {
+		return remedy{First: fmt.Sprintf("start %s at %s, or add --endpoint", route.Provider, inference.Origin(route.Endpoint)), Command: s.resume()}
+	}
+	return remedy{First: "wait for the endpoint to come up; or add --endpoint, or --proxy if a proxy is in the way", Command: s.resume()}
+}
+
+func waitLonger(s situation, _ error) remedy {
+	return remedy{Command: s.resume("--probe-timeout", max(4*s.plan.Settings.ProbeTimeout.Or(defaultProbeTimeout), defaultProbeTimeout).String())}
+}
+
+func bringBack(s situation, _ error) remedy {
+	if s.command == nil && s.plan.Place.Runtime != "" { // resuming is what has just failed
+		return remedy{First: "stop what hangs with `berth stop " + s.name + "`", Command: s.resume()}
+	}
+	return remedy{Command: s.resume()}
+}
+
+func longerTurns(s situation, _ error) remedy {
+	return remedy{Command: s.resume("--turn-timeout", "1h")}
+}
+
+func makeRoom(s situation, err error) remedy {
+	e, _ := errors.AsType[*journal.WriteError](err)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return remedy{First: "make room on the disk that holds " + e.Path, Command: s.again()}
+	}
+	return remedy{First: "make " + e.Path + " writable, or set BERTH_HOME to a folder that is", Command: s.again()}
+}
+
+func addChannel(s situation, _ error) remedy {
+	return remedy{First: "set TELEGRAM_BOT_TOKEN, or name another channel", Command: s.resume("--channel", "telegram")}
+}
+
+func freeClaim(s situation, err error) remedy {
+	e, _ := errors.AsType[*registry.ClaimError](err)
+	return remedy{First: fmt.Sprintf("set the token of another bot, or free this one with `berth onboard %s --channel none`", e.Holder),
+		Command: s.resume(channelFlags(s.plan.Channels)...)}
+}
+
+func channelFix(s situation, err error) remedy {
+	e, _ := errors.AsType[*messaging.Error](err)
+	return remedy{First: cmp.Or(e.Fix, "wait for the service, or mend what it reports"), Command: s.resume()}
+}
+
+func newToken(s situation, err error) remedy {
+	e, _ := errors.AsType[*messaging.Error](err)
+	service, _ := services.LookUp(e.Channel)
+	variables := slices.DeleteFunc([]string{service.Token.Name, service.AppToken.Name}, func(name string) bool { return name == "" })
+	return remedy{First: "put a valid token in " + listOf(variables), Command: s.resume(channelFlags(s.plan.Channels)...)}
+}

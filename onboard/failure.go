@@ -85,6 +85,8 @@ var (
 	errRuntimeFixed    = errors.New("a published sandbox keeps its runtime")
 	errUnfinished      = errors.New("its onboarding or recreate is unfinished")
 	errDestroying      = errors.New("a destroy was begun and not finished")
+	errLeft            = errors.New("nothing was made, and the answers are kept")
+	errNoAnswer        = errors.New("the input ended before the question was answered")
 	errNoChannel       = errors.New("it has no chat channel")
 	errStopped         = errors.New("it is stopped")
 	errSandboxGone     = errors.New("the sandbox is gone, though its files are there")
@@ -168,6 +170,9 @@ func (s situation) onboard(without []string, more ...string) []string {
 	words := berth("onboard", cmp.Or(s.name, "demo"))
 	if s.request.Fresh {
 		words = append(words, "--fresh")
+	}
+	if s.request.Config != "" {
+		more = append(more, "--config", s.request.Config)
 	}
 	if s.request.Recreate != RecreateNever && !strings.HasPrefix(strings.Join(more, " "), "--resume --recreate-sandbox") {
 		words = append(words, strings.TrimSuffix("--recreate-sandbox="+string(s.request.Recreate), "="+string(RecreateAlways)))

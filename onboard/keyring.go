@@ -23,7 +23,13 @@ func newKeyring(h home.Home, s stored) keyring {
 
 // secrets lists those that the row or the unfinished session names.
 func (s stored) secrets() []home.SecretID {
-	return slices.Concat(s.row.Secrets(), s.recordedPlan().Secrets())
+	ids := slices.Concat(s.row.Secrets(), s.recordedPlan().Secrets())
+	for _, a := range s.answers() {
+		if a.Secret != "" {
+			ids = append(ids, a.Secret)
+		}
+	}
+	return ids
 }
 
 func (k *keyring) read(id home.SecretID) (home.Secret, error) {

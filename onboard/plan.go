@@ -1,14 +1,18 @@
 package onboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"time"
 
 	"berth/fingerprint"
+	"berth/onboard/agent"
+	"berth/onboard/inference"
 	"berth/onboard/session"
 	"berth/registry"
 	"berth/runtime"
@@ -18,22 +22,79 @@ import (
 // variables that they name, and writes nothing.
 type planner struct {
 	*run
-	options Options
 	base    session.Plan
 	missing []string
 }
 
-func (r *run) makePlan(ctx context.Context) (err error) {
-	r.keyring = newKeyring(r.Home, r.stored)
-	if r.request.Options, err = r.request.Options.settled(); err != nil {
-		return err
+// loadConfig reads the config file, once: it may be a pipe.
+func (q *Request) loadConfig(ctx context.Context) error {
+	if q.Config != "" && q.config.path == "" {
+		q.Config = absolutePath(q.Config)
+		q.config, q.configErr = readConfig(ctx, q.Config)
+		q.Name = cmp.Or(q.Name, q.config.name)
 	}
-	p := &planner{run: r, options: r.request.Options, base: r.recordedPlan()}
+	return q.configErr
+}
+
+// newPlanner lays the flags over the config file, and that over the wizard's answers.
+func (r *run) newPlanner(ctx context.Context, answers []session.Answer) (p *planner, err error) {
+	p = &planner{run: r, base: r.recordedPlan()}
 	if r.request.Fresh || r.request.startOnly {
-		p.base = r.publishedPlan()
+		p.base, answers = r.publishedPlan(), nil
 	}
+	if err := r.request.loadConfig(ctx); err != nil {
+		return p, err
+	}
+	flags, err := r.request.Options.settled()
+	if err != nil {
+		return p, err
+	}
+	if r.request.config.options, err = r.request.config.options.settled(); err != nil {
+		return p, err
+	}
+	all := layer{options: flags}.over(r.request.config.over(r.layerOf(answers)))
+	getenv := r.Getenv
+	r.request.Options, r.options = flags, all.options
+	r.Getenv = func(name string) string { return cmp.Or(all.variables[name], getenv(name)) }
 	if r.plan = p.base; !r.plan.Recreates(r.row) {
 		r.plan.Consent = nil
+	}
+	if r.request.Config != "" {
+		p.restoreDefaults()
+	}
+	return p, nil
+}
+
+// restoreDefaults is for a config file, where what is left out is the default and
+// not what is recorded. A provider and a model have none, and the proxy's is the first run's.
+func (p *planner) restoreDefaults() {
+	old, in := p.plan.Settings, p.plan.Inputs
+	route := old.Route
+	if provider, _ := inference.LookUp(route.Provider); !p.options.names("endpoint") && provider.Endpoint != "" && route.Server().File == "" {
+		route.Endpoint = provider.Endpoint
+	}
+	if p.options.names("provider") {
+		route.KeySource = registry.KeySource{}
+	}
+	if old.Network.CAFile != "" {
+		old.Network.CAFile, old.Network.CA = "", ""
+	}
+	p.plan.Settings, p.plan.Inputs, p.plan.Channels = registry.Settings{Route: route, Network: old.Network, CDIDirs: old.CDIDirs}, fingerprint.Inputs{}, nil
+	if named, _ := p.options.one("agent"); cmp.Or(named, agent.Default) == in.Agent {
+		p.plan.Inputs.Agent, p.plan.Inputs.AgentVersion = in.Agent, in.AgentVersion
+	}
+	p.base.Channels = slices.Clone(p.base.Channels)
+	for i := range p.base.Channels { // their tokens stay, and with those the server that they are for
+		p.base.Channels[i].Users, p.base.Channels[i].Rooms, p.base.Channels[i].Unprompted = nil, nil, false
+	}
+}
+
+func (r *run) makePlan(ctx context.Context) (err error) {
+	defer func() { err = r.request.config.blame(err, r.request.Options) }()
+	r.keyring = newKeyring(r.Home, r.stored)
+	p, err := r.newPlanner(ctx, r.answers())
+	if err != nil {
+		return err
 	}
 	if r.row.Name == "" {
 		p.missing = append(p.missing, "a name: `berth onboard NAME`, or --name")
@@ -46,7 +107,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 	}
 	if len(p.missing) > 0 {
 		err = &missingError{p.missing}
-		if r.request.Resume && p.base.Settings.Route.Provider == "" {
+		if r.request.Resume && p.base.Settings.Route.Provider == "" && len(r.answers()) == 0 {
 			err = fmt.Errorf("%w, and to start %w", errNothingToResume, err)
 		}
 		return err

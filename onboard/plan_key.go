@@ -82,7 +82,7 @@ func (p *planner) key(ctx context.Context) error {
 // keySource puts a named source into the route, and returns its flag.
 func (p *planner) keySource() (named string, err error) {
 	route := &p.plan.Settings.Route
-	for _, flag := range []string{"api-key-env", "api-key-file", "api-key-command"} {
+	for _, flag := range keyFlagNames() {
 		value, ok := p.options.one(flag)
 		switch {
 		case !ok:

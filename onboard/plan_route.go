@@ -97,7 +97,7 @@ func (p *planner) route(context.Context) error {
 		*route = registry.Route{Provider: provider.Name, Endpoint: provider.Endpoint}
 	}
 	if provider.Echo {
-		for _, flag := range []string{"endpoint", "api-key-env", "api-key-file", "api-key-command"} {
+		for _, flag := range append(keyFlagNames(), "endpoint") {
 			if p.options.names(flag) {
 				return &inputError{flag, errors.New("the provider echo takes none: name another with --provider")}
 			}

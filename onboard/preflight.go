@@ -116,7 +116,7 @@ func (r *run) settledRow() registry.Row {
 // checkAuthority refuses a host-local route that is not what was probed, unless
 // the request is about to have it probed again.
 func (r *run) checkAuthority() error {
-	if r.request.reprobe || r.request.Options.names("provider", "endpoint", "model") && !proved(r.plan) {
+	if r.request.reprobe || r.options.names("provider", "endpoint", "model") && !proved(r.plan) {
 		return nil
 	}
 	if err := r.settledRow().CheckAuthority(); err != nil || !proved(r.plan) {
@@ -173,7 +173,7 @@ func (r *run) applyPreflight(ctx context.Context, f preflightFacts) error {
 
 // onlyRetires reports whether --fresh has nothing to start from: no published sandbox, and no flags.
 func (r *run) onlyRetires() bool {
-	return r.request.Fresh && len(r.request.Options) == 0 && !r.row.HasSandbox() && (r.row.Exists() || r.latest != nil)
+	return r.request.Fresh && len(r.request.Options) == 0 && r.request.Config == "" && !r.row.HasSandbox() && (r.row.Exists() || r.latest != nil)
 }
 
 // retireAlone drops a first onboarding, and begins no other.

@@ -45,7 +45,7 @@ func (r *run) begin() (err error) {
 		}
 		opening = nil
 	}
-	if r.latest.Plan == nil || !samePlan(*r.latest.Plan, r.plan) {
+	if r.latest.Plan == nil || len(r.latest.Answers) > 0 || !samePlan(*r.latest.Plan, r.plan) {
 		opening = append(opening, r.frozenPlan())
 	}
 	if err := r.latest.Append(opening...); err != nil {

@@ -29,12 +29,15 @@ const (
 type Request struct {
 	Name     string
 	Options  Options
+	Config   string // a file with all settings, which the options override
 	Resume   bool
 	Fresh    bool
 	DryRun   bool
 	Recreate RecreateMode
 	Wait     time.Duration // for a busy name
 
+	config    config
+	configErr error
 	startOnly bool      // bring up what is published, and take no change
 	reprobe   bool      // issue a new receipt for the route
 	lock      *nameLock // the name's, if the caller holds it
@@ -49,6 +52,7 @@ type run struct {
 	machine machine
 
 	// What preflight settles.
+	options Options // from the flags, the config file and the answers together
 	plan    session.Plan
 	keyring keyring
 	tree    fingerprint.Tree // the build context, if it was read
@@ -123,6 +127,9 @@ func (r *run) execute(ctx context.Context) error {
 // open settles the name, takes its lock and reads its state. A name that has never
 // been used is locked only once its plan is good, so that bad input writes nothing.
 func (r *run) open(ctx context.Context) (err error) {
+	if err := r.request.loadConfig(ctx); err != nil {
+		return err
+	}
 	if r.request.Name == "" && (r.request.Resume || r.request.Fresh) {
 		if r.request.Name, err = r.chooseName(); err != nil {
 			return err

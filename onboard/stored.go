@@ -68,6 +68,14 @@ func (s stored) recordedPlan() session.Plan {
 	return s.publishedPlan()
 }
 
+// answers are those that the wizard has journaled, and no plan has taken in.
+func (s stored) answers() []session.Answer {
+	if !s.latest.Unfinished() || s.latest.Retiring {
+		return nil
+	}
+	return slices.Clone(s.latest.Answers)
+}
+
 func (s stored) publishedPlan() session.Plan {
 	if !s.row.HasSandbox() {
 		return session.Plan{}

@@ -32,6 +32,7 @@ func table() []tableRow {
 		{"consent_needed", exitBadInput, is(ErrNeedsConsent), retry("")},
 		{"bad_name", exitBadInput, as[*registry.NameError], validName},
 		{"bad_input", exitBadInput, as[*inputError], withoutBadFlag},
+		{"bad_config", exitBadInput, as[*configError], resume("mend the file")},
 		{"nothing_to_resume", exitBadInput, is(errNothingToResume), giveAnswers},
 		{"missing_input", exitBadInput, as[*missingError], giveAnswers},
 		{"name_needed", exitBadInput, as[*choiceError], chooseOne},
@@ -84,7 +85,7 @@ func table() []tableRow {
 		{"not_running", exitFailed, is(errSandboxGone, errServerDown, gateway.ErrDown, link.ErrLost), bringBack},
 		{"turn_timed_out", exitFailed, is(agent.ErrTurnTimedOut), longerTurns},
 		{"turn_failed", exitFailed, is(agent.ErrTurnFailed), retry("mend what the agent says; `berth logs` shows its requests")},
-		{"declined", exitFailed, is(ErrDeclined), retry("to go ahead after all, answer yes")},
+		{"declined", exitFailed, is(ErrDeclined, errLeft, errNoAnswer), retry("to go ahead after all, answer its question")},
 		{"write_failed", exitFailed, as[*journal.WriteError], makeRoom},
 		{"failed", exitFailed, func(error) bool { return true }, retry("mend the cause")},
 	}

@@ -62,6 +62,12 @@ func timeline(s *session.Session) (moments []Moment) {
 		case session.Attempt:
 			now = r.Time
 			add(fmt.Sprint("attempt ", r.Number), "by Berth "+r.Berth)
+		case session.Answer:
+			if now = r.Time; r.Withdrawn {
+				add("answer", r.Question+" is taken back")
+			} else {
+				add("answer", r.Question+": "+describeAnswer(r))
+			}
 		case session.Plan:
 			add("plan", describePlan(r))
 		case session.RowIntent:

@@ -89,7 +89,7 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Set up:", []*cobra.Command{a.onboard(), a.start(), a.stop(), a.destroy()}},
 		{"Use:", []*cobra.Command{a.ask(), a.exec(), a.connect(), a.pair()}},
-		{"Look:", []*cobra.Command{a.list(), a.status(), a.logs(), a.sessions(), a.doctor()}},
+		{"Look:", []*cobra.Command{a.list(), a.status(), a.logs(), a.sessions(), a.config(), a.dashboard(), a.doctor()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -48,6 +48,16 @@ type Attempt struct {
 	Secrets []home.SecretID `json:"secrets,omitempty"`
 }
 
+// An Answer is what a person told the wizard. It counts until it is withdrawn, or a plan takes it in.
+type Answer struct {
+	Time      time.Time           `json:"time"`
+	Question  string              `json:"question"`
+	Value     string              `json:"value,omitempty"`
+	Secret    home.SecretID       `json:"secret,omitempty"`
+	Flags     map[string][]string `json:"flags,omitempty"` // with the name: those that the wizard was started with
+	Withdrawn bool                `json:"withdrawn,omitempty"`
+}
+
 // A Plan is all that a session is to bring about. The last one recorded counts.
 type Plan struct {
 	Place    registry.Place     `json:"place"`
@@ -125,6 +135,9 @@ type Destroy struct {
 func (Attempt) Format() (string, int) { return "attempt", 1 }
 
 // Format names the stored form.
+func (Answer) Format() (string, int) { return "answer", 1 }
+
+// Format names the stored form.
 func (Plan) Format() (string, int) { return "plan", 1 }
 
 // Format names the stored form.
@@ -141,7 +154,7 @@ func (Destroy) Format() (string, int) { return "destroy", 1 }
 
 func kinds() []journal.Kind {
 	return []journal.Kind{
-		journal.KindOf[Attempt](), journal.KindOf[Plan](), journal.KindOf[RowIntent](),
+		journal.KindOf[Attempt](), journal.KindOf[Answer](), journal.KindOf[Plan](), journal.KindOf[RowIntent](),
 		journal.KindOf[Move](), journal.KindOf[Retire](), journal.KindOf[Destroy](),
 	}
 }

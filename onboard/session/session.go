@@ -1,6 +1,8 @@
 package session
 
 import (
+	"slices"
+
 	"berth/journal"
 	"berth/registry"
 )
@@ -13,6 +15,7 @@ type Session struct {
 	State    State
 	Attempt  int
 	Plan     *Plan
+	Answers  []Answer     // those since the plan, in order
 	Row      registry.Row // the last that it found or meant to write
 	Failure  *Failure     // why the last attempt stopped
 	Retiring bool
@@ -38,7 +41,12 @@ func (s *Session) fold(records []journal.Record) {
 		case Attempt:
 			s.State, s.Attempt, s.Failure = Preflight, r.Number, nil
 		case Plan:
-			s.Plan = &r
+			s.Plan, s.Answers = &r, nil
+		case Answer:
+			s.Answers = slices.DeleteFunc(s.Answers, func(a Answer) bool { return a.Question == r.Question })
+			if !r.Withdrawn {
+				s.Answers = append(s.Answers, r)
+			}
 		case RowIntent:
 			s.Row = r.Row
 		case Move:

@@ -127,6 +127,9 @@ func troubles() map[string]trouble {
 			crashing(s, "BERTH_CRASH_ON=after stop", "BERTH_CRASH_AT=1").Run(-1, "destroy", "demo", "--yes")
 		}, "ask", "demo", "hi")),
 		"turn_timed_out": after(func(s *testbed.Site) { s.Resume(0, "--turn-timeout", "100ms") }, "ask", "demo", "RUN sleep 600"),
+		"bad_config": {provoke: func(s *testbed.Site) (outcome, first) {
+			return tryJSON(s, "onboard", "demo", "--config", s.Write("c.yaml", "providr: echo")), doing(func() { s.Write("c.yaml", "provider: echo") })
+		}},
 		"missing_input": {provoke: func(s *testbed.Site) (outcome, first) {
 			return tryJSON(s.With("MODEL_KEY="), s.Line()...), adding()
 		}},

@@ -1,0 +1,234 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"berth/onboard/inference"
+	"berth/onboard/messaging/services"
+)
+
+// The limits of a config file. Its deepest setting is a list, in a channel, in the file.
+const (
+	configVersion  = "1"
+	maxConfig      = 256 << 10
+	maxConfigDepth = 3
+)
+
+// A config is a file for --config. Its keys are the names of the flags.
+type config struct {
+	layer
+	name  string
+	path  string
+	lines map[string]int // of each option
+}
+
+// A configError is a place in a config file that cannot be used.
+type configError struct {
+	path string
+	line int
+	err  error
+}
+
+func (e *configError) Error() string {
+	if e.line == 0 {
+		return fmt.Sprintf("%s: %v", e.path, e.err)
+	}
+	return fmt.Sprintf("%s, line %d: %v", e.path, e.line, e.err)
+}
+
+func (c *config) at(node *yaml.Node, err error) error { return &configError{c.path, node.Line, err} }
+
+func readConfig(ctx context.Context, path string) (config, error) {
+	c := config{layer: layer{Options{}, map[string]string{}}, path: path, lines: map[string]int{}}
+	data, err := readInput(ctx, path, maxConfig)
+	if err != nil {
+		return c, &configError{path: path, err: err}
+	}
+	root, err := parseConfig(asText(data))
+	if err != nil {
+		return c, &configError{path: path, err: err}
+	}
+	if deep := tooDeep(root, 0); deep != nil {
+		return c, c.at(deep, fmt.Errorf("it is nested deeper than the limit of %d levels", maxConfigDepth))
+	}
+	known := append([]string{"version", "name"}, services.Names()...)
+	for _, flag := range Flags() {
+		known = append(known, flag.Name)
+	}
+	if err := c.members(root, known, c.set); err != nil {
+		return c, err
+	}
+	for _, name := range services.Names() {
+		if line := c.lines[name]; line != 0 && !slices.Contains(splitList(strings.Join(c.options["channel"], ",")), name) {
+			return c, &configError{path, line, fmt.Errorf("%s is set up, but `channel` does not list it", name)}
+		}
+	}
+	return c, nil
+}
+
+func parseConfig(text string) (*yaml.Node, error) {
+	if json.Valid([]byte(text)) {
+		// JSON is YAML, but for how it may escape a slash, or a character beyond the first 65,536.
+		text = regexp.MustCompile(`\\\\|\\/|(?i:\\ud[89ab]..\\ud[c-f]..)`).ReplaceAllStringFunc(text, func(escape string) string {
+			if escape != `\\` {
+				_ = json.Unmarshal([]byte(`"`+escape+`"`), &escape)
+			}
+			return escape
+		})
+	}
+	var roots []*yaml.Node
+	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		err := dec.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && len(roots) == 1:
+			return roots[0], nil
+		case errors.Is(err, io.EOF):
+			return nil, fmt.Errorf("it has %d documents with settings, and needs one", len(roots))
+		case err != nil:
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		case len(document.Content) > 0 && !isNull(document.Content[0]):
+			roots = append(roots, document.Content[0])
+		}
+	}
+}
+
+func tooDeep(node *yaml.Node, depth int) *yaml.Node {
+	if len(node.Content) > 0 && depth == maxConfigDepth {
+		return node
+	}
+	for _, child := range node.Content {
+		if deep := tooDeep(child, depth+1); deep != nil {
+			return deep
+		}
+	}
+	return nil
+}
+
+func resolved(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+func isNull(node *yaml.Node) bool         { return node.ShortTag() == "!!null" }
+
+// members visits a mapping. With known, it refuses other keys and passes over those without a value.
+func (c *config) members(mapping *yaml.Node, known []string, visit func(key, value *yaml.Node) error) error {
+	if mapping.Kind != yaml.MappingNode {
+		return c.at(mapping, errors.New("expected lines of `key: value`"))
+	}
+	seen := map[string]int{}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key, value := pair[0], resolved(pair[1])
+		if line, twice := seen[key.Value]; twice {
+			return c.at(key, fmt.Errorf("%.40q is given on line %d too", key.Value, line))
+		}
+		if seen[key.Value] = key.Line; known != nil && !slices.Contains(known, key.Value) {
+			return c.at(key, unknownKey(key.Value, known))
+		}
+		if known == nil || !isNull(value) {
+			if err := visit(key, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func unknownKey(key string, known []string) error {
+	if near := inference.Near(strings.ReplaceAll(key, "_", "-"), known); len(near) > 0 {
+		return fmt.Errorf("unknown key %.40q: did you mean %q?", key, near[0])
+	}
+	return fmt.Errorf("unknown key %.40q: the keys are %s", key, strings.Join(known, ", "))
+}
+
+// values reads one value, or with many a list. A value is its text as written, so 1.10 stays 1.10.
+func (c *config) values(key, value *yaml.Node, many bool) (values []string, err error) {
+	items := []*yaml.Node{value}
+	if many && value.Kind == yaml.SequenceNode {
+		items = value.Content
+	}
+	for _, item := range items {
+		if resolved(item).Kind != yaml.ScalarNode {
+			return nil, c.at(item, fmt.Errorf("%s takes %s", key.Value, map[bool]string{true: "a list of plain values", false: "one plain value"}[many]))
+		}
+		values = append(values, resolved(item).Value)
+	}
+	return values, nil
+}
+
+func (c *config) set(key, value *yaml.Node) error {
+	c.lines[key.Value] = key.Line
+	if service, err := services.LookUp(key.Value); err == nil {
+		return c.setChannel(service, value)
+	}
+	all := append(Flags(), Flag{Name: key.Value})
+	flag := all[slices.IndexFunc(all, func(f Flag) bool { return f.Name == key.Value })]
+	if flag.Value == "K=V" && value.Kind == yaml.MappingNode {
+		return c.members(value, nil, func(name, text *yaml.Node) error {
+			one, err := c.values(name, text, false)
+			c.options[flag.Name] = append(c.options[flag.Name], name.Value+"="+strings.Join(one, ""))
+			return err
+		})
+	}
+	values, err := c.values(key, value, flag.Repeatable)
+	switch {
+	case err != nil:
+	case flag.Name == "name":
+		c.name = values[0]
+	case flag.Name == "version" && values[0] != configVersion:
+		err = c.at(value, fmt.Errorf("this Berth reads version %s of the file, and not %.20s", configVersion, values[0]))
+	case flag.Name != "version":
+		for _, text := range values {
+			c.options[flag.Name] = append(c.options[flag.Name], c.besideFile(flag, text))
+		}
+	}
+	return err
+}
+
+// besideFile makes a relative path start from the file's folder, and not from the caller's.
+func (c *config) besideFile(flag Flag, text string) string {
+	if flag.absolute == nil || text == "" || text == none || strings.ContainsAny(text[:1], "/~") {
+		return text
+	}
+	beside := filepath.Dir(c.path) + "/" + text
+	if _, err := os.Stat(beside); flag.Name == "model" && (err != nil || !strings.HasSuffix(strings.ToLower(text), ".gguf")) {
+		return text
+	}
+	return beside
+}
+
+// channelKeys maps the keys of a channel's section to the variables that they stand for.
+func channelKeys(s services.Service) (keys [][2]string) {
+	return slices.DeleteFunc([][2]string{{"allowed-users", s.Users.Name}, {"allowed-groups", s.Rooms.Name}, {"require-mention", s.RequireMention}, {"api-url", s.APIURL}},
+		func(key [2]string) bool { return key[1] == "" })
+}
+
+func (c *config) setChannel(service services.Service, section *yaml.Node) error {
+	var known []string
+	variables := map[string]string{}
+	for _, key := range channelKeys(service) {
+		known, variables[key[0]] = append(known, key[0]), key[1]
+	}
+	return c.members(section, known, func(key, value *yaml.Node) error {
+		values, err := c.values(key, value, strings.HasPrefix(key.Value, "allowed"))
+		c.variables[variables[key.Value]] = cmp.Or(strings.Join(values, ","), none)
+		return err
+	})
+}
+
+// blame moves an error about an option to the line that it came from.
+func (c config) blame(err error, flags Options) error {
+	if bad, ok := errors.AsType[*inputError](err); ok && c.lines[bad.flag] != 0 && !flags.names(bad.flag) {
+		return &configError{c.path, c.lines[bad.flag], fmt.Errorf("%s: %w", bad.flag, bad.err)}
+	}
+	return err
+}

@@ -1,0 +1,153 @@
+package onboard
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"berth/fingerprint"
+	"berth/onboard/inference"
+	"berth/onboard/messaging/services"
+	"berth/onboard/session"
+	"berth/registry"
+)
+
+// optionsOf returns the flags that would make a plan again. Secrets are there by reference alone.
+func (b Berth) optionsOf(plan session.Plan) Options {
+	o, in, settings := Options{}, plan.Inputs, plan.Settings
+	add := func(flag string, values ...string) {
+		if values = slices.DeleteFunc(values, func(v string) bool { return v == "" || v == "0s" }); len(values) > 0 {
+			o[flag] = values
+		}
+	}
+	route := settings.Route
+	provider, _ := inference.LookUp(route.Provider)
+	add("provider", route.Provider)
+	if route.Endpoint != provider.Endpoint && route.Server().File == "" {
+		add("endpoint", route.Endpoint)
+	}
+	if !provider.Echo {
+		add("model", cmp.Or(route.Server().File, route.Model))
+	}
+	add("api-key-env", route.KeySource.Env)
+	add("api-key-file", route.KeySource.File)
+	if command, _ := b.Home.ReadSecret(route.KeySource.Command); !command.IsZero() {
+		key, _ := b.Home.ReadSecret(route.Key)
+		if add("api-key-command", command.Reveal()); key.Redact(command.Reveal()) != command.Reveal() {
+			delete(o, "api-key-command")
+			add("api-key-env", typedKey)
+		}
+	}
+	if route.KeySource == (registry.KeySource{}) && len(provider.KeyVariables) > 0 {
+		add("api-key-env", none)
+	}
+	add("proxy", b.proxyOf(settings.Network))
+	add("ca-file", settings.Network.CAFile)
+	add("probe-timeout", time.Duration(settings.ProbeTimeout).String())
+	add("turn-timeout", time.Duration(settings.TurnTimeout).String())
+	add("workdir", settings.Workdir)
+	add("runtime", plan.Place.Runtime)
+	add("agent", strings.TrimSuffix(in.Agent+"@"+in.AgentVersion, "@"))
+	add("from", settings.Source.Dockerfile)
+	add("context", settings.Source.Context)
+	add("build-arg", pairsOf(in.Build.Args)...)
+	add("env", pairsOf(in.Env)...)
+	for _, m := range in.Mounts {
+		o["mount"] = append(o["mount"], m.String())
+	}
+	// A drift shows these as they can be typed.
+	for _, d := range fingerprint.Diff(fingerprint.Inputs{}, fingerprint.Inputs{Image: in.Image, Limits: in.Limits, GPU: in.GPU}) {
+		add(d.Field, d.Requested)
+	}
+	add("channel", channelNames(plan.Channels)...)
+	return o
+}
+
+func pairsOf(m map[string]string) (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		pairs = append(pairs, name+"="+m[name])
+	}
+	return pairs
+}
+
+// proxyOf gives the URL only if that says all, and holds no password.
+func (b Berth) proxyOf(network registry.Network) string {
+	if network.HTTPProxy+network.HTTPSProxy == "" {
+		return ""
+	}
+	proxy, _ := b.Home.ReadSecret(network.HTTPProxy)
+	if network.HTTPProxy != network.HTTPSProxy || network.NoProxy != "" || strings.Contains(proxy.Reveal(), "@") {
+		return "env"
+	}
+	return proxy.Reveal()
+}
+
+// Config returns a sandbox's settings as a file for --config, in YAML or JSON.
+func (b Berth) Config(name string, asJSON bool) ([]byte, error) {
+	s, err := b.loadKnown(name)
+	if err != nil {
+		return nil, err
+	}
+	plan := s.publishedPlan()
+	if !s.row.HasSandbox() {
+		if plan = s.recordedPlan(); plan.Place.Runtime == "" {
+			return nil, errUnfinished
+		}
+	}
+	root := &yaml.Node{Kind: yaml.MappingNode, HeadComment: "Settings for `berth onboard NAME --config FILE`. Keys and tokens are read from where they are named."}
+	put(root, "version", &yaml.Node{Kind: yaml.ScalarNode, Value: configVersion})
+	options := b.optionsOf(plan)
+	for _, flag := range Flags() {
+		if values := options[flag.Name]; len(values) > 0 {
+			put(root, flag.Name, nodeOf(values, flag.Repeatable))
+		}
+	}
+	for _, c := range plan.Channels {
+		service, _ := services.LookUp(c.Name)
+		section := &yaml.Node{Kind: yaml.MappingNode}
+		values := map[string][]string{service.Users.Name: c.Users, service.Rooms.Name: c.Rooms, service.APIURL: strings.Fields(c.APIURL),
+			service.RequireMention: {map[bool]string{true: "false", false: "true"}[c.Unprompted]}}
+		for _, key := range channelKeys(service) {
+			if many := strings.HasPrefix(key[0], "allowed"); many || len(values[key[1]]) > 0 {
+				put(section, key[0], nodeOf(values[key[1]], many))
+			}
+		}
+		put(root, c.Name, section)
+	}
+	if asJSON {
+		var members map[string]any
+		if err := root.Decode(&members); err != nil {
+			return nil, err
+		}
+		return json.Marshal(members)
+	}
+	var text strings.Builder
+	enc := yaml.NewEncoder(&text)
+	enc.SetIndent(2)
+	err = first(enc.Encode(root), enc.Close())
+	return []byte(text.String()), err
+}
+
+func put(mapping *yaml.Node, key string, value *yaml.Node) {
+	mapping.Content = append(mapping.Content, nodeOf([]string{key}, false), value)
+}
+
+func nodeOf(values []string, many bool) *yaml.Node {
+	if !many {
+		node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: values[0]}
+		if strings.ContainsFunc(values[0], func(r rune) bool { return r < ' ' }) {
+			node.Style = yaml.DoubleQuotedStyle
+		}
+		return node
+	}
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	for i := range values {
+		list.Content = append(list.Content, nodeOf(values[i:], false))
+	}
+	return list
+}

@@ -1,0 +1,418 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"berth/journal/home"
+	"berth/onboard/inference"
+	"berth/onboard/session"
+	"berth/registry"
+)
+
+// An Interview gathers a Request from a person, one Question at a time. All of the
+// wizard's logic is here. Its methods are for one goroutine at a time.
+//
+// The answers are in the journal and nowhere else. The next question is worked
+// out from them, and the run reads them from there, so nothing is asked twice.
+type Interview struct {
+	Berth
+	stored
+	request Request
+	lock    *nameLock
+
+	opened    bool
+	offered   bool      // resuming has been offered, or need not be
+	whole     bool      // the flags did not suffice, so every topic is gone through
+	redo      []string  // questions that a failure has reopened
+	drifted   *Result   // a run that was refused for drift
+	question  *Question // the one that is out
+	problems  map[string]string
+	askedName bool
+	spoke     bool
+	line      []string // the script's line, as of the last run
+}
+
+// Interview begins one. It asks only what the request leaves open, which may be nothing.
+func (b Berth) Interview(request Request) *Interview {
+	request.Options = maps.Clone(request.Options)
+	return &Interview{Berth: b, request: request, problems: map[string]string{}, offered: request.Fresh || len(request.Options) > 0 || request.Config != ""}
+}
+
+// Next returns the question to ask now, or nil when there is none left. It may
+// take seconds. An error is a *Failure, and ends the interview.
+func (iv *Interview) Next(ctx context.Context) (*Question, error) {
+	q, err := iv.next(ctx)
+	if err = first(context.Cause(ctx), err); err != nil {
+		return nil, iv.Abandon(err)
+	}
+	if iv.question = q; q != nil {
+		q.Problem, iv.spoke = iv.problems[q.ID], true
+	}
+	return q, nil
+}
+
+func (iv *Interview) next(ctx context.Context) (*Question, error) {
+	if iv.drifted != nil {
+		return driftQuestion(*iv.drifted), nil
+	}
+	if !iv.opened {
+		if q, err := iv.open(ctx); q != nil || err != nil {
+			return q, err
+		}
+	}
+	if !iv.whole && len(iv.redo) == 0 {
+		return nil, nil
+	}
+	d, err := iv.draft(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range topics() {
+		if !d.answered(t.id) && (iv.whole || slices.Contains(iv.redo, t.id)) {
+			if q := t.ask(d, ctx); q != nil {
+				q.ID = t.id
+				return q, nil
+			}
+		}
+	}
+	return nil, nil
+}
+
+// open settles which sandbox this is about. What is wrong with the request or
+// with stored state is left for the run to report.
+func (iv *Interview) open(ctx context.Context) (*Question, error) {
+	if iv.request.loadConfig(ctx) != nil {
+		iv.opened = true
+		return nil, nil //nolint:nilerr // the run finds it again, and has the remedy
+	}
+	if iv.request.Name == "" {
+		return iv.askWhich(ctx)
+	}
+	var err error
+	if err = registry.CheckName(iv.request.Name); err == nil {
+		err = iv.reload()
+	}
+	if iv.opened = true; err != nil || iv.destroying() {
+		return nil, nil //nolint:nilerr // the run finds it again, and has the remedy
+	}
+	if iv.latest.Unfinished() && !iv.offered && !iv.request.Resume {
+		iv.opened = false
+		return resumeQuestion([]storedEntry{{stored: iv.stored}}, false), nil
+	}
+	if iv.request.Fresh && !iv.row.HasSandbox() {
+		if err := iv.startOver(ctx); err != nil {
+			return nil, err
+		}
+	}
+	d, err := iv.draft(ctx)
+	if iv.whole = err == nil && iv.recordedPlan().Place.Runtime == "" && (len(iv.answers()) > 1 || !d.suffices()); iv.whole && len(iv.answers()) == 0 {
+		return nil, iv.recordRequest(ctx)
+	}
+	return nil, nil
+}
+
+// recordRequest begins the journal with the name and the flags, which a resumed wizard must not ask for.
+func (iv *Interview) recordRequest(ctx context.Context) error {
+	flags, err := iv.request.Options.settled()
+	// What may hold a secret stays out of the journal.
+	maps.DeleteFunc(flags, func(flag string, values []string) bool {
+		return slices.ContainsFunc(values, func(value string) bool { return maySpill(flag, value) })
+	})
+	return first(err, iv.record(ctx, session.Answer{Question: "name", Value: iv.request.Name, Flags: flags}, home.Secret{}))
+}
+
+func (iv *Interview) askWhich(ctx context.Context) (*Question, error) {
+	all, err := iv.loadAll()
+	if err != nil {
+		return nil, err
+	}
+	unfinished := slices.DeleteFunc(slices.Clone(all), func(s storedEntry) bool { return !s.latest.Unfinished() || s.destroying() })
+	if choice, err := iv.chooseName(); iv.request.Resume || iv.request.Fresh {
+		if several, ok := errors.AsType[*choiceError](err); ok {
+			return whichQuestion(several.names), nil
+		}
+		if choice != "" {
+			iv.request.Name = choice
+			return iv.open(ctx)
+		}
+	}
+	if len(unfinished) > 0 && !iv.offered {
+		return resumeQuestion(unfinished, true), nil
+	}
+	return nameQuestion(all), nil
+}
+
+func (iv *Interview) reload() (err error) {
+	iv.latest.Close()
+	iv.stored, err = iv.load(iv.request.Name)
+	return err
+}
+
+// startOver drops a first onboarding, with its answers.
+func (iv *Interview) startOver(ctx context.Context) error {
+	if iv.request.Fresh = false; !iv.known() {
+		return nil
+	}
+	if result := iv.Onboard(ctx, Request{Name: iv.request.Name, Fresh: true, Wait: iv.request.Wait, lock: iv.lock}, nil); result.Error != nil {
+		return result.Error
+	}
+	return iv.reload()
+}
+
+// record journals an answer, and then stores the secret that it names.
+func (iv *Interview) record(ctx context.Context, answer session.Answer, secret home.Secret) (err error) {
+	if iv.lock == nil {
+		if iv.lock, err = iv.Berth.lock(ctx, iv.request.Name, iv.request.Wait); err != nil {
+			return err
+		}
+		iv.lock.sign("the wizard")
+		if err := iv.reload(); err != nil {
+			return err
+		}
+	}
+	if !iv.latest.Unfinished() {
+		if iv.latest, err = iv.sessions().Next(iv.request.Name); err != nil {
+			return err
+		}
+	}
+	if answer.Time = time.Now(); !secret.IsZero() {
+		answer.Secret = home.NewSecretID(iv.request.Name)
+	}
+	if err := iv.latest.Append(answer); err != nil {
+		return err
+	}
+	if answer.Secret != "" {
+		if err := iv.Home.WriteSecret(answer.Secret, secret); err != nil {
+			return err
+		}
+	}
+	return iv.Home.PruneSecrets(iv.request.Name, iv.secrets())
+}
+
+// A refusal sends the interview back to a question, which may be an earlier one.
+type refusal struct{ question, problem string }
+
+// Answer checks and journals the answer to the question that Next returned, which may take
+// minutes. If it will not do, Next asks again with a Problem. An error ends the interview.
+func (iv *Interview) Answer(ctx context.Context, text string) error {
+	if err := first(iv.answer(ctx, *iv.question, strings.TrimSpace(text)), context.Cause(ctx)); err != nil {
+		return iv.Abandon(err)
+	}
+	return nil
+}
+
+func (iv *Interview) answer(ctx context.Context, q Question, text string) error {
+	delete(iv.problems, q.ID)
+	if text == "" && q.Kind != AskMany {
+		text = q.Default
+	}
+	onOffer := slices.ContainsFunc(q.Choices, func(c Choice) bool { return c.Value == text })
+	switch {
+	case text == "" && q.Kind != AskMany:
+		iv.problems[q.ID] = "This needs an answer."
+	case len(text) > maxAnswer:
+		iv.problems[q.ID] = "That is longer than the limit of 8 KiB."
+	case q.Kind == AskOne && !q.Open && !onOffer:
+		iv.problems[q.ID] = "That is not one of the choices."
+	case text == later && (q.ID == "review" || q.ID == "drift"):
+		return iv.leave(q)
+	case q.ID == "drift":
+		iv.request.Recreate, iv.drifted = RecreateIfChanged, nil
+	case q.ID == "resume" || q.ID == "name":
+		iv.choose(q, text)
+	default:
+		return iv.checkAndRecord(ctx, q, text)
+	}
+	return nil
+}
+
+const maxAnswer = 8 << 10
+
+func (iv *Interview) leave(q Question) error {
+	if q.ID == "drift" {
+		return iv.drifted.Error
+	}
+	return errLeft
+}
+
+// choose takes the name, or what to do about an unfinished session.
+func (iv *Interview) choose(q Question, text string) {
+	verb, name, _ := strings.Cut(text, " ")
+	if q.ID == "name" {
+		verb, name = "", text
+	}
+	if err := registry.CheckName(name); err != nil && verb != "new" {
+		iv.problems[q.ID] = sentence(err.Error())
+		return
+	}
+	iv.request.Name, iv.offered, iv.askedName = name, iv.offered || q.ID == "resume", q.ID == "name"
+	iv.request.Fresh = iv.request.Fresh || verb == "fresh"
+}
+
+// checkAndRecord journals only what has passed, or what an earlier answer is to blame for.
+func (iv *Interview) checkAndRecord(ctx context.Context, q Question, text string) error {
+	answer, secret := session.Answer{Question: q.ID, Value: text}, home.Secret{}
+	if q.Kind == AskSecret {
+		var err error
+		if secret, err = inference.CleanKey(text); err != nil {
+			iv.problems[q.ID] = "That cannot be used: " + err.Error() + "."
+			return nil
+		}
+		answer.Value = ""
+	}
+	d, err := iv.draft(ctx, pending{answer, secret})
+	var refused *refusal
+	if err != nil {
+		refused = &refusal{q.ID, problemOf(err)}
+	} else if t := topicOf(q.ID); t.check != nil {
+		refused = t.check(d, ctx, q.ID)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if refused == nil || refused.question != q.ID {
+		if err := iv.record(ctx, answer, secret); err != nil {
+			return err
+		}
+	}
+	if refused == nil {
+		return nil
+	}
+	return iv.reopen(ctx, *refused)
+}
+
+// reopen makes a question open again, whether an answer or a flag had settled it.
+func (iv *Interview) reopen(ctx context.Context, r refusal) error {
+	ids := []string{r.question}
+	if r.question == "key" {
+		ids = []string{"key", "key-source"}
+	}
+	for _, id := range ids {
+		iv.problems[id], iv.redo = r.problem, append(iv.redo, id)
+		for _, flag := range topicOf(id).flags {
+			delete(iv.request.Options, flag)
+		}
+		if slices.ContainsFunc(iv.answers(), func(a session.Answer) bool { return a.Question == id }) {
+			if err := iv.record(ctx, session.Answer{Question: id, Withdrawn: true}, home.Secret{}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Back takes back the last answer, and reports whether there was one.
+func (iv *Interview) Back() bool {
+	ctx, answers := context.Background(), iv.answers()
+	clear(iv.problems)
+	switch last := len(answers) - 1; {
+	case !iv.opened || iv.drifted != nil || last < 0:
+		return false
+	case answers[last].Question != "name":
+		iv.redo = slices.DeleteFunc(iv.redo, func(string) bool { return iv.whole })
+		return iv.record(ctx, session.Answer{Question: answers[last].Question, Withdrawn: true}, home.Secret{}) == nil
+	case !iv.askedName || iv.lock == nil || iv.row.Exists() || iv.sessions().Erase(iv.request.Name) != nil:
+		return false
+	}
+	iv.Close()
+	iv.stored, iv.request.Name, iv.opened, iv.offered = stored{}, "", false, true
+	return true
+}
+
+// Trail returns the answers so far.
+func (iv *Interview) Trail() (trail []Answered) {
+	if !iv.opened {
+		return nil
+	}
+	trail = []Answered{{"name", iv.request.Name}}
+	for _, a := range iv.answers() {
+		if t := topicOf(a.Question); t.label != "" && a.Value != paste {
+			trail = append(trail, Answered{t.label, describeAnswer(a)})
+		}
+	}
+	return trail
+}
+
+// Run onboards what was gathered.
+func (iv *Interview) Run(ctx context.Context, sink Sink) Result {
+	if d, err := iv.draft(ctx); err == nil && iv.whole {
+		words, _ := d.options.words()
+		iv.line = append(berth("onboard", iv.request.Name), words...)
+	}
+	request := iv.request
+	request.lock = iv.lock
+	iv.latest.Close()
+	return iv.Onboard(ctx, request, sink)
+}
+
+// Retry reports whether a run that failed has left a question to ask, such as
+// whether to recreate. If so, the caller goes back to Next.
+func (iv *Interview) Retry(result Result) bool {
+	if result.Error == nil || registry.CheckName(iv.request.Name) != nil || iv.reload() != nil {
+		return false
+	}
+	if len(result.Drift) > 0 {
+		iv.drifted = &result
+		return true
+	}
+	question := map[string]string{"key_refused": "key", "unknown_model": "model", "model_needed": "model"}[result.Error.Code]
+	if question == "" {
+		return false
+	}
+	if result.Error.Exit != exitBadInput { // so the journal has the plan, and the flags have done their work
+		iv.request = Request{Name: iv.request.Name, Resume: true, Wait: iv.request.Wait}
+	}
+	iv.whole, iv.redo, iv.line = false, nil, nil
+	return iv.reopen(context.Background(), refusal{question, sentence(strings.TrimPrefix(result.Error.Message, iv.request.Name+": "))}) == nil
+}
+
+// Command returns the one line that does the same in a script, or nil if nothing was asked.
+func (iv *Interview) Command() []string {
+	if iv.line != nil || !iv.spoke || iv.reload() != nil || !iv.row.HasSandbox() {
+		return iv.line
+	}
+	words, _ := iv.optionsOf(iv.publishedPlan()).words()
+	return append(berth("onboard", iv.request.Name), words...)
+}
+
+// Abandon explains an interview that was left: by a signal, with the cause
+// Interrupted, or at the end of input, with io.EOF.
+func (iv *Interview) Abandon(cause error) *Failure {
+	if errors.Is(cause, io.EOF) {
+		cause = errNoAnswer
+	}
+	name, again := iv.request.Name, []string{"onboard"}
+	if iv.opened && iv.known() {
+		again = []string{"onboard", name, "--resume"}
+	}
+	return explain(cause, situation{name: name, request: iv.request, command: again})
+}
+
+// Close lets go of the name.
+func (iv *Interview) Close() {
+	iv.latest.Close()
+	iv.lock.release()
+	iv.lock = nil
+}
+
+// sentence makes an error fit to stand alone.
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + strings.TrimRight(text[1:], ".") + map[bool]string{false: "."}[strings.HasSuffix(text, "?")]
+}
+
+// problemOf leaves out the flag's name, which the person never typed.
+func problemOf(err error) string {
+	if bad, ok := errors.AsType[*inputError](err); ok {
+		err = bad.err
+	}
+	return sentence(oneLine(err))
+}

@@ -1,0 +1,34 @@
+package onboard
+
+// A QuestionKind says how a Question is answered.
+type QuestionKind int
+
+// The kinds of question.
+const (
+	AskText   QuestionKind = iota // one line
+	AskSecret                     // one line that is never shown
+	AskOne                        // the Value of one of the Choices
+	AskMany                       // the Values of any of the Choices, joined by commas
+)
+
+// A Question is one screen of an Interview. Its text may come from an endpoint, so a renderer must not trust it.
+type Question struct {
+	ID      string
+	Kind    QuestionKind
+	Prompt  string
+	Hint    string
+	Table   [][]string // to be read first: the review, or drift with a row of headings
+	Choices []Choice
+	// Default is the answer that Enter alone gives. A secret has none.
+	Default string
+	// Open lets an AskOne take text that is none of its Choices.
+	Open bool
+	// Problem says why the question is asked again.
+	Problem string
+}
+
+// A Choice is an answer on offer.
+type Choice struct{ Value, Label, Note string }
+
+// An Answered is a question that is behind us, in a few words. It never holds a secret.
+type Answered struct{ Label, Value string }

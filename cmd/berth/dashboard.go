@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/onboard/session"
+	"berth/tui"
+)
+
+func (a *app) dashboard() *cobra.Command {
+	return &cobra.Command{
+		Use: "dashboard", Short: "Watch the sandboxes, their requests and their logs, live", Args: cobra.NoArgs,
+		Long: "Watch the sandboxes, their requests and their logs, live. Looking changes and starts nothing.\n\n" +
+			"  up, down, k, j  select a sandbox; also PgUp, PgDn, Home and End\n" +
+			"  enter, c        open a shell in it\n" +
+			"  s, x            start it, stop it\n" +
+			"  r               resume it, as `berth onboard NAME --resume` does\n" +
+			"  q               quit, once the work that was begun is done",
+		RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
+			var err error = onboard.UsageError{Err: errors.New("the dashboard needs a terminal")}
+			if isTerminal(a.stdin) && isTerminal(a.stdout) {
+				err = tui.Dashboard(ctx, b, a.stdin, a.stdout)
+			}
+			if err == nil {
+				return nil
+			}
+			failure := onboard.Explain(err, "", "dashboard")
+			if _, interrupted := errors.AsType[onboard.Interrupted](err); interrupted {
+				return exitStatus(failure.Exit)
+			}
+			failure.Remedy = session.Remedy{Command: []string{"berth", "list"}}
+			return failure
+		}),
+	}
+}

@@ -1,0 +1,283 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"berth/onboard"
+	"berth/onboard/gateway"
+)
+
+const boardRefresh = time.Second
+
+// Dashboard shows the sandboxes live on a terminal, until the user leaves or ctx ends.
+// Work that is under way then is interrupted, and awaited.
+func Dashboard(ctx context.Context, b onboard.Berth, in, out *os.File) error {
+	if isDumb(b.Getenv) {
+		return onboard.UsageError{Err: errors.New("the dashboard needs a terminal that can move its cursor")}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	m := newBoard(newPalette(b.Getenv))
+	m.ctx, m.interrupt, m.berth, m.in, m.out = ctx, cancel, b, in, out
+	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithAltScreen(),
+		tea.WithInput(boardInput{in, cancel}), tea.WithOutput(out))
+	m.send = program.Send
+	_, err := program.Run()
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	cancel(err)
+	m.working.Wait()
+	return err
+}
+
+// boardInput reports the end of input, which bubbletea would wait out for ever.
+type boardInput struct {
+	*os.File
+	end context.CancelCauseFunc
+}
+
+func (i boardInput) Read(p []byte) (int, error) {
+	n, err := i.File.Read(p)
+	if err != nil {
+		i.end(onboard.Interrupted{Signal: syscall.SIGHUP})
+	}
+	return n, err
+}
+
+// A board is the dashboard's bubbletea model.
+type board struct {
+	ctx       context.Context
+	interrupt context.CancelCauseFunc
+	berth     onboard.Berth
+	in, out   *os.File
+	send      func(tea.Msg)
+	working   sync.WaitGroup
+
+	colours       palette
+	width, height int
+	now           time.Time
+
+	list    boardList
+	loaded  bool
+	listing bool // a hung engine must not pile up questions
+	cursor  int
+	log     boardLog
+	busy    map[string]string // what is being done to a name
+	notices map[string]boardNotice
+	leaving bool // as soon as nothing is busy
+}
+
+// The messages of a board.
+type (
+	boardTick time.Time
+	boardList struct {
+		sandboxes []onboard.Result
+		err       error
+	}
+	boardLog struct {
+		name    string
+		entries []gateway.Entry
+		err     error
+	}
+	boardProgress struct{ name, doing string }
+	// A boardNotice is how the last thing done to a name ended. It stays until the next
+	// key, and a failure until it has been seen with its sandbox.
+	boardNotice struct {
+		name, text string
+		failed     bool
+		failure    *onboard.Failure
+	}
+)
+
+func newBoard(colours palette) *board {
+	return &board{colours: colours, now: time.Now(), busy: map[string]string{}, notices: map[string]boardNotice{}}
+}
+
+func (m *board) Init() tea.Cmd { return func() tea.Msg { return boardTick(time.Now()) } }
+
+func (m *board) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+		if m.width == 0 || m.height == 0 { // a serial line has no size
+			m.width, m.height = 80, 24
+		}
+	case tea.KeyMsg:
+		return m, m.keys(msg)
+	case boardTick:
+		m.now = time.Time(msg)
+		return m, tea.Batch(m.readList(), m.readLog(), tea.Tick(boardRefresh, func(t time.Time) tea.Msg { return boardTick(t) }))
+	case boardList:
+		was := m.selected().Name
+		m.list, m.loaded, m.listing = msg, true, false
+		if at := slices.IndexFunc(msg.sandboxes, func(r onboard.Result) bool { return r.Name == was }); at >= 0 {
+			m.cursor = at
+		}
+		return m, m.move(0)
+	case boardLog:
+		if msg.name == m.selected().Name {
+			m.log = msg
+		}
+	case boardProgress:
+		m.busy[msg.name] = msg.doing
+	case boardNotice:
+		delete(m.busy, msg.name)
+		m.notices[msg.name] = msg
+		if m.leaving = m.leaving && !msg.failed; m.leaving && len(m.busy) == 0 {
+			return m, tea.Quit
+		}
+		return m, m.readList()
+	}
+	return m, nil
+}
+
+func (m *board) selected() onboard.Result {
+	if m.cursor >= len(m.list.sandboxes) {
+		return onboard.Result{}
+	}
+	return m.list.sandboxes[m.cursor]
+}
+
+func (m *board) readList() tea.Cmd {
+	if m.listing {
+		return nil
+	}
+	m.listing = true
+	return func() tea.Msg {
+		sandboxes, err := m.berth.List(m.ctx)
+		return boardList{sandboxes, err}
+	}
+}
+
+func (m *board) readLog() tea.Cmd {
+	name := m.selected().Name
+	if name == "" {
+		return nil
+	}
+	return func() tea.Msg {
+		entries, err := m.berth.Activity(name)
+		return boardLog{name, entries, err}
+	}
+}
+
+func (m *board) move(by int) tea.Cmd {
+	m.cursor = max(0, min(m.cursor+by, len(m.list.sandboxes)-1))
+	if m.log.name == m.selected().Name {
+		return nil
+	}
+	m.log = boardLog{}
+	return m.readLog()
+}
+
+// keys takes letters that came in one read, as over a slow link, one by one. A paste is not keys.
+func (m *board) keys(msg tea.KeyMsg) tea.Cmd {
+	if msg.Type != tea.KeyRunes || msg.Paste || msg.Alt {
+		return m.key(msg.String())
+	}
+	var cmds []tea.Cmd
+	for _, r := range msg.Runes {
+		cmds = append(cmds, m.key(string(r)))
+	}
+	return tea.Batch(cmds...)
+}
+
+func (m *board) key(key string) tea.Cmd {
+	name, all := m.selected().Name, len(m.list.sandboxes)
+	maps.DeleteFunc(m.notices, func(of string, n boardNotice) bool { return of == name || !n.failed })
+	switch key {
+	case "up", "k":
+		return m.move(-1)
+	case "down", "j":
+		return m.move(1)
+	case "pgup":
+		return m.move(-m.listHeight())
+	case "pgdown":
+		return m.move(m.listHeight())
+	case "home", "g":
+		return m.move(-all)
+	case "end", "G":
+		return m.move(all)
+	case "q", "esc", "ctrl+d":
+		if m.leaving = true; len(m.busy) == 0 {
+			return tea.Quit
+		}
+	case "ctrl+c":
+		m.interrupt(onboard.Interrupted{Signal: syscall.SIGINT})
+	}
+	if name == "" || m.busy[name] != "" || m.leaving {
+		return nil
+	}
+	switch key {
+	case "enter", "c":
+		return m.connect(name)
+	case "s":
+		m.begin(name, "starting", func(sink onboard.Sink) onboard.Result { return m.berth.Start(m.ctx, name, 0, sink) })
+	case "x":
+		m.begin(name, "stopping", func(onboard.Sink) onboard.Result { return m.berth.Stop(m.ctx, name, 0) })
+	case "r":
+		m.begin(name, "resuming", func(sink onboard.Sink) onboard.Result {
+			return m.berth.Onboard(m.ctx, onboard.Request{Name: name, Resume: true}, sink)
+		})
+	}
+	return nil
+}
+
+// begin uses a goroutine of its own, since bubbletea does not wait for its commands.
+func (m *board) begin(name, doing string, work func(onboard.Sink) onboard.Result) {
+	m.busy[name] = doing
+	m.working.Go(func() {
+		m.send(boardOutcome(name, doing, work(func(e onboard.Event) {
+			if e.Kind == onboard.StepStarted || e.Kind == onboard.Progress {
+				m.send(boardProgress{name, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", doing, e.Step, e.Message), ": ")})
+			}
+		})))
+	})
+}
+
+func boardOutcome(name, doing string, r onboard.Result) boardNotice {
+	if r.Error != nil {
+		return boardNotice{name, fmt.Sprintf("%s %s did not succeed.", strings.ToUpper(doing[:1])+doing[1:], name), true, r.Error}
+	}
+	said := []string{fmt.Sprintf("%s is %s.", name, r.Status)}
+	if r.Pairing != nil {
+		said = append(said, fmt.Sprintf("Pairing code: %s.", r.Pairing.Code))
+	}
+	for _, warning := range r.Warnings {
+		said = append(said, "Warning: "+warning)
+	}
+	return boardNotice{name: name, text: strings.Join(said, " ")}
+}
+
+func (m *board) connect(name string) tea.Cmd {
+	const ownFailure = 125 // any other status is the shell's
+	m.busy[name] = "connecting"
+	// What it says of a failure would be hidden at once by our screen.
+	var said strings.Builder
+	cmd := exec.CommandContext(m.ctx, m.berth.Self, "connect", name)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = m.in, m.out, &said
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // so that it restores the terminal
+	cmd.WaitDelay = 5 * time.Second
+	return tea.Sequence(tea.ExecProcess(cmd, func(err error) tea.Msg {
+		exit, ran := errors.AsType[*exec.ExitError](err)
+		switch {
+		case err != nil && !ran:
+			return boardNotice{name: name, text: err.Error(), failed: true}
+		case ran && exit.ExitCode() == ownFailure && said.Len() > 0:
+			return boardNotice{name: name, text: strings.TrimPrefix(said.String(), "berth: "), failed: true}
+		}
+		return boardNotice{name: name, text: fmt.Sprintf("The shell in %s has ended.", name)}
+	}), tea.DisableMouse) // a program that was cut off may have left it on
+}

@@ -1,0 +1,288 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"berth/onboard"
+	"berth/onboard/gateway"
+	"berth/onboard/messaging"
+)
+
+func (m *board) View() string {
+	if m.height == 0 {
+		return ""
+	}
+	foot := append(m.notice(), m.help())
+	foot = foot[max(0, len(foot)-m.height/2):]
+	room := m.height - len(foot)
+	rows := m.body(room)
+	rows = append(rows, make([]boardRow, max(0, room-len(rows)))...)[:room]
+	var lines []string
+	for _, row := range append(rows, foot...) {
+		lines = append(lines, " "+row.draw(m.inner()))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// inner is the width inside the margins.
+func (m *board) inner() int { return max(0, m.width-2) }
+
+// roomy says whether there are lines to spare for a title and for gaps.
+func (m *board) roomy() bool { return m.height >= 12 }
+
+func (m *board) listHeight() int { return min(len(m.list.sandboxes), max(1, m.height/4-1)) }
+
+// body gives the list and the selected sandbox what they need, and shares the rest between its requests and its log.
+func (m *board) body(room int) (rows []boardRow) {
+	c := m.colours
+	if m.roomy() {
+		rows = []boardRow{m.title(), nil}
+	}
+	switch {
+	case !m.loaded:
+		return append(rows, boardRow{{c.faint, "Asking the sandboxes how they are…"}})
+	case m.list.err != nil:
+		rows = append(rows, m.failure(onboard.Explain(m.list.err, "", "list"))...)
+	case len(m.list.sandboxes) == 0:
+		return append(rows, boardRow{{"", "There are no sandboxes yet. This makes one, and it will show up here:"}},
+			nil, boardRow{{c.accent, "  berth onboard"}})
+	}
+	if len(m.list.sandboxes) == 0 {
+		return rows
+	}
+	rows = slices.Concat(rows, m.sandboxes(), m.heading(m.selected().Name, ""), m.details())
+	requests, total := m.requests()
+	log, above := m.logLines(), m.heading("Requests", total)
+	spare := room - len(rows) - 2*len(above)
+	if m.roomy() && len(m.notice()) == 0 {
+		spare-- // a gap above the keys
+	}
+	if spare < 3 { // too little for both
+		if spare += len(above); spare < 2 {
+			return rows
+		}
+		return slices.Concat(rows, above, requests[:min(len(requests), spare)])
+	}
+	shown := min(len(requests), max(2, spare-min(len(log), spare/3)))
+	return slices.Concat(rows, above, requests[:shown], m.heading("Log", ""), log[max(0, len(log)-(spare-shown)):])
+}
+
+func (m *board) title() boardRow {
+	counts := map[onboard.Status]int{}
+	for _, r := range m.list.sandboxes {
+		counts[r.Status]++
+	}
+	row := boardRow{{m.colours.bold, "Berth"}}
+	for _, status := range slices.Sorted(maps.Keys(counts)) {
+		row = append(row, boardCell{m.health(status).style, fmt.Sprintf("   %d %s", counts[status], status)})
+	}
+	if all := len(m.list.sandboxes); all > m.listHeight() {
+		row = append(row, boardCell{m.colours.faint, fmt.Sprintf("   (%d of %d)", m.cursor+1, all)})
+	}
+	return row
+}
+
+func (m *board) health(status onboard.Status) boardCell {
+	switch c := m.colours; status {
+	case onboard.StatusReady:
+		return boardCell{c.good, "● " + string(status)}
+	case onboard.StatusStopped:
+		return boardCell{c.faint, "○ " + string(status)}
+	case onboard.StatusDegraded, onboard.StatusUnfinished, onboard.StatusPaused:
+		return boardCell{c.warn, "! " + string(status)}
+	default:
+		return boardCell{c.bad, "✗ " + string(status)}
+	}
+}
+
+func (m *board) columns(names ...string) (row boardRow) {
+	for _, name := range names {
+		row = append(row, boardCell{m.colours.faint, name})
+	}
+	return row
+}
+
+func (m *board) sandboxes() []boardRow {
+	rows := []boardRow{m.columns("NAME", "STATUS", "RUNTIME", "AGENT", "MODEL")}
+	for _, r := range m.list.sandboxes {
+		health := m.health(r.Status)
+		if doing, _, _ := strings.Cut(m.busy[r.Name], ":"); doing != "" {
+			health = boardCell{m.colours.accent, "… " + doing}
+		}
+		rows = append(rows, boardRow{{"", r.Name}, health, {"", cmp.Or(r.Sandbox.Runtime, "-")}, {"", cmp.Or(r.Sandbox.Agent, "-")}, {"", model(r.Route)}})
+	}
+	for i := range boardTable(rows, max(13, m.inner()/3)) {
+		mark := boardCell{m.colours.accent, "  "}
+		if i == m.cursor+1 {
+			mark.text, rows[i][0].style = "› ", m.colours.bold
+		}
+		rows[i] = slices.Insert(rows[i], 0, mark)
+	}
+	height := m.listHeight()
+	first := 1 + max(0, min(m.cursor-height/2, len(m.list.sandboxes)-height))
+	if !m.roomy() {
+		return rows[first : first+height]
+	}
+	return slices.Concat(rows[:1], rows[first:first+height])
+}
+
+func (m *board) heading(title, note string) []boardRow {
+	if title = line(title) + " "; note != "" {
+		note = " " + note
+	}
+	rule := strings.Repeat("─", max(0, m.inner()-ansi.StringWidth(title+note)))
+	row := boardRow{{m.colours.bold, title}, {m.colours.faint, rule + note}}
+	if !m.roomy() {
+		return []boardRow{row}
+	}
+	return []boardRow{nil, row}
+}
+
+func (m *board) field(label string, s style, text string) []boardRow {
+	return boardWrap(boardCell{m.colours.faint, fmt.Sprintf("%-10s", label)}, boardCell{s, text}, m.inner(), max(1, m.height/8))
+}
+
+func (m *board) details() (rows []boardRow) {
+	r := m.selected()
+	if r.Route.Provider != "" {
+		rows = m.field("route", "", strings.TrimSuffix(model(r.Route)+" at "+r.Route.Endpoint, " at "))
+	}
+	for _, c := range r.Channels {
+		var s style
+		if c.Status != messaging.Connected && r.Status != onboard.StatusStopped {
+			s = m.colours.warn
+		}
+		rows = append(rows, m.field(c.Name, s, strings.TrimSuffix(fmt.Sprintf("%s, as %s: %s", c.Status, c.Bot, c.Detail), ": "))...)
+	}
+	if len(r.Channels) == 0 {
+		rows = append(rows, m.field("channels", "", "none")...)
+	}
+	// While it is being worked on, a sandbox reports that very work as unfinished.
+	if failure := cmp.Or(m.notices[r.Name].failure, r.Error); failure != nil && m.busy[r.Name] == "" {
+		rows = append(rows, m.failure(failure)...)
+	}
+	return rows
+}
+
+func (m *board) failure(f *onboard.Failure) []boardRow {
+	rows, run := m.field("problem", m.colours.bad, strings.TrimPrefix(f.Message, m.selected().Name+": ")), "run"
+	if f.Remedy.First != "" {
+		rows, run = append(rows, m.field("fix", "", f.Remedy.First)...), "then"
+	}
+	if len(f.Remedy.Command) > 0 {
+		rows = append(rows, m.field(run, m.colours.accent, onboard.Quote(f.Remedy.Command...))...)
+	}
+	if or := f.Remedy.Or; or != nil {
+		rows = slices.Concat(rows, m.field("or", "", or.First+":"), m.field("", m.colours.accent, onboard.Quote(or.Command...)))
+	}
+	return rows
+}
+
+// when is the time of day, or the day if that is not today.
+func (m *board) when(t time.Time) string {
+	if clock(t, time.DateOnly) != clock(m.now, time.DateOnly) {
+		return clock(t, "Jan 2")
+	}
+	return clock(t, time.TimeOnly)
+}
+
+// requests returns a table, newest first, and the sums of all that was read.
+func (m *board) requests() (rows []boardRow, total string) {
+	c := m.colours
+	rows = []boardRow{m.columns("TIME", "STATUS", "LATENCY", "TOKENS IN", "OUT", "PATH", "MODEL")}
+	var count, input, output int
+	for _, e := range slices.Backward(m.log.entries) {
+		r := e.Request
+		if r == nil {
+			continue
+		}
+		count, input, output = count+1, input+r.InputTokens, output+r.OutputTokens
+		if len(rows) > m.height {
+			continue
+		}
+		status, in, out := boardCell{c.good, strconv.Itoa(r.Status)}, "-", "-"
+		switch {
+		case r.HungUp:
+			status = boardCell{c.warn, "hung up"}
+		case r.Status >= http.StatusBadRequest || r.Problem != "":
+			status.style = c.bad
+		}
+		if r.InputTokens+r.OutputTokens > 0 {
+			in, out = strconv.Itoa(r.InputTokens), strconv.Itoa(r.OutputTokens)
+		}
+		rows = append(rows, boardRow{{c.faint, m.when(e.Time)}, status, {"", took(r.Latency.Round(time.Millisecond).Milliseconds())}, {"", in}, {"", out}, {c.faint, r.Path}, {"", r.Model}})
+	}
+	if count == 0 {
+		return []boardRow{{{c.faint, "None lately."}}}, ""
+	}
+	return boardTable(rows, m.inner(), 2, 3, 4), fmt.Sprintf("last %d: %d tokens in, %d out", count, input, output)
+}
+
+// logLines leaves out the requests of which the table says all.
+func (m *board) logLines() (rows []boardRow) {
+	c := m.colours
+	if m.log.err != nil {
+		return []boardRow{{{c.bad, m.log.err.Error()}}}
+	}
+	for _, e := range m.log.entries {
+		if r := e.Request; r != nil && r.Problem == "" {
+			continue
+		} else if r != nil {
+			e = gateway.Entry{Time: e.Time, Trouble: true, Message: "request failed", Details: r.Problem}
+		}
+		message := boardCell{"", e.Message}
+		if e.Trouble {
+			message.style = c.warn
+		}
+		rows = append(rows, boardRow{{c.faint, fmt.Sprintf("%-10s", m.when(e.Time))}, message, {c.faint, "  " + e.Details}})
+	}
+	if rows == nil {
+		return []boardRow{{{c.faint, "Nothing lately."}}}
+	}
+	return rows
+}
+
+// notice says what is being done to the selected sandbox or how that ended, or else how it ended for another.
+func (m *board) notice() []boardRow {
+	c, name := m.colours, m.selected().Name
+	say := func(s style, mark, text string) []boardRow {
+		return boardWrap(boardCell{s, mark + " "}, boardCell{s, text}, m.inner(), max(1, m.height/8))
+	}
+	if _, has := m.notices[name]; !has && m.busy[name] == "" && len(m.notices) > 0 {
+		name = slices.Min(slices.Collect(maps.Keys(m.notices)))
+	}
+	switch n, has := m.notices[name]; {
+	case m.leaving && len(m.busy) > 0:
+		return say(c.warn, "…", "Leaving when the work is done. Ctrl-C interrupts it, which is safe.")
+	case m.busy[name] != "":
+		return []boardRow{{{c.accent, "… " + name + " is " + m.busy[name]}}}
+	case n.failed:
+		return say(c.bad, "✗", n.text)
+	case has:
+		return say(c.good, "✓", n.text)
+	}
+	return nil
+}
+
+func (m *board) help() (row boardRow) {
+	keys := [][2]string{{"↑↓", "select"}, {"enter", "connect"}, {"s", "start"}, {"x", "stop"}, {"r", "resume"}, {"q", "quit"}}
+	const needs = 64
+	if len(m.list.sandboxes) == 0 {
+		keys = keys[len(keys)-1:]
+	} else if m.inner() < needs { // the way out is the last to be cut off
+		slices.Reverse(keys)
+	}
+	for _, key := range keys {
+		row = append(row, boardCell{m.colours.accent, key[0]}, boardCell{m.colours.faint, " " + key[1]}, boardCell{"", "   "})
+	}
+	return row[:len(row)-1]
+}

@@ -276,7 +276,8 @@ func (m *board) connect(name string) tea.Cmd {
 		case err != nil && !ran:
 			return boardNotice{name: name, text: err.Error(), failed: true}
 		case ran && exit.ExitCode() == ownFailure && said.Len() > 0:
-			return boardNotice{name: name, text: strings.TrimPrefix(said.String(), "berth: "), failed: true}
+			text := strings.TrimPrefix(strings.TrimSpace(said.String()), "berth: ")
+			return boardNotice{name: name, text: strings.ReplaceAll(text, "\n", "; "), failed: true}
 		}
 		return boardNotice{name: name, text: fmt.Sprintf("The shell in %s has ended.", name)}
 	}), tea.DisableMouse) // a program that was cut off may have left it on

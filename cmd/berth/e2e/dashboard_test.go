@@ -83,7 +83,7 @@ func TestTheDashboardsKeysActOnTheSelectedSandbox(t *testing.T) {
 	p.expect("demo is stopped.")
 	require.Equal(t, []string{"ready", "stopped"}, []string{status("alpha"), status("demo")})
 	p.press("\r")
-	p.expect("✗ demo: it is stopped run: berth start demo")
+	p.expect("✗ demo: it is stopped; run: berth start demo")
 	p.press("s")
 	p.expect("demo is ready.")
 

@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -52,7 +53,9 @@ type Visit struct {
 type check struct {
 	id    string
 	needs []string // earlier checks whose failure would be the cause of this one's
-	look  func(*patient, context.Context) finding
+	look  func(context.Context) finding
+	// patience is its deadline, if that is not checkPatience.
+	patience time.Duration
 }
 
 // A finding is a check's outcome, with its safe repair if it has one.
@@ -60,31 +63,78 @@ type finding struct {
 	status CheckStatus
 	detail string
 	remedy session.Remedy
-	// fix runs under the name's lock, and says what it did.
+	// hides makes a warning the cause of the checks that need it, as every failure is.
+	hides bool
+	// fix says what it did. A sandbox's runs under the name's lock.
 	fix func(context.Context, *nameLock) (string, error)
 }
 
 func fine(detail string) finding { return finding{status: CheckOK, detail: detail} }
 
-// Doctor checks one sandbox or all. Unless it is to fix them it takes no lock and writes nothing.
+func skipped(why string) finding { return finding{status: CheckSkipped, detail: why} }
+
+func hiddenBy(id string) finding { return skipped(fmt.Sprintf("the check %q has failed", id)) }
+
+func (f finding) as(id, sandbox, fixed string) Check {
+	return Check{ID: id, Sandbox: sandbox, Status: f.status, Detail: f.detail, Remedy: f.remedy, Fixed: fixed}
+}
+
+// unmended is the finding after its repair has failed.
+func (f finding) unmended(failure *Failure) finding {
+	return finding{status: CheckFail, detail: f.detail + "; and mending it failed: " + failure.Message, remedy: failure.Remedy, hides: f.hides}
+}
+
+// Doctor checks the host, and one sandbox or all. Unless it is to fix them it takes no lock and writes nothing.
 func (b Berth) Doctor(ctx context.Context, visit Visit) (Diagnosis, error) {
+	if visit.Name != "" {
+		if err := registry.CheckName(visit.Name); err != nil {
+			return Diagnosis{}, err
+		}
+	}
+	// The state folder comes first, since all else is read from it.
+	folder, mended := visit.tend(ctx, func(context.Context) finding { return b.checkPermissions(visit) })
 	names, err := b.patients(ctx, visit.Name)
-	if err != nil {
+	if err != nil && !folder.hides {
 		return Diagnosis{}, err
+	}
+	h := b.survey(ctx, visit, names)
+	var ofHost []Check
+	var caches Check
+	tidy := func() {
+		found, cleared := visit.tend(ctx, h.checkCaches)
+		caches = found.as("caches", "", cleared)
+	}
+	var hostWork sync.WaitGroup
+	hostWork.Go(func() {
+		checks := h.checks()
+		for i, found := range examine(ctx, checks) {
+			ofHost = append(ofHost, found.as(checks[i].id, "", ""))
+		}
+	})
+	if !visit.Fix {
+		hostWork.Go(tidy)
 	}
 	each := make([][]Check, len(names))
 	var group errgroup.Group
-	group.SetLimit(8)
+	group.SetLimit(32)
 	for i, name := range names {
 		group.Go(func() (err error) {
-			each[i], err = b.treat(ctx, name, visit)
+			if folder.hides {
+				each[i] = []Check{hiddenBy("permissions").as("row", name, "")}
+				return nil
+			}
+			each[i], err = h.treat(ctx, name)
 			return err
 		})
 	}
-	if err := first(group.Wait(), context.Cause(ctx)); err != nil {
+	if err = group.Wait(); visit.Fix && err == nil { // last, since a repair may use a cache or free one
+		hostWork.Go(tidy)
+	}
+	hostWork.Wait()
+	if err := first(context.Cause(ctx), err); err != nil {
 		return Diagnosis{}, err
 	}
-	d := Diagnosis{Status: CheckOK, Checks: append([]Check{}, slices.Concat(each...)...)}
+	d := Diagnosis{Status: CheckOK, Checks: slices.Concat([]Check{folder.as("permissions", "", mended)}, ofHost, []Check{caches}, slices.Concat(each...))}
 	for _, worse := range []CheckStatus{CheckWarn, CheckFail} {
 		if slices.ContainsFunc(d.Checks, func(c Check) bool { return c.Status == worse }) {
 			d.Status = worse
@@ -93,11 +143,25 @@ func (b Berth) Doctor(ctx context.Context, visit Visit) (Diagnosis, error) {
 	return d, nil
 }
 
+// tend makes one check of the host, and its repair if the visit is for that.
+func (v Visit) tend(ctx context.Context, look func(context.Context) finding) (found finding, fixed string) {
+	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
+	if found = look(ctx); !v.Fix || found.fix == nil {
+		return found, ""
+	}
+	fixed, err := found.fix(ctx, nil)
+	if err != nil {
+		return found.unmended(Explain(err, "", v.again("--fix")[1:]...)), ""
+	}
+	return look(ctx), fixed
+}
+
 // patients also finds a name of which only a container is left.
 func (b Berth) patients(ctx context.Context, name string) ([]string, error) {
 	if name != "" {
-		if err := registry.CheckName(name); err != nil || b.Exists(ctx, name) {
-			return []string{name}, err
+		if b.Exists(ctx, name) {
+			return []string{name}, nil
 		}
 		return nil, errNoSuchSandbox
 	}
@@ -117,19 +181,22 @@ func (b Berth) patients(ctx context.Context, name string) ([]string, error) {
 }
 
 // treat makes one repair at a time and looks again, since each may uncover the next.
-func (b Berth) treat(ctx context.Context, name string, visit Visit) ([]Check, error) {
-	checks := sandboxChecks()
-	look := func() []finding { return examine(ctx, b.admit(ctx, name, visit), checks) }
+func (h *host) treat(ctx context.Context, name string) ([]Check, error) {
+	var checks []check
+	look := func() []finding {
+		checks = h.admit(ctx, name).checks()
+		return examine(ctx, checks)
+	}
 	findings, fixed := look(), map[string]string{}
 	fixable := func(i int) bool { return findings[i].fix != nil && fixed[checks[i].id] == "" }
 	var lock *nameLock
-	for i := 0; visit.Fix && i < len(checks); i++ {
+	for i := 0; h.visit.Fix && i < len(checks); i++ {
 		if !fixable(i) {
 			continue
 		}
 		if lock == nil {
 			var err error
-			if lock, err = b.lock(ctx, name, visit.Wait); err != nil {
+			if lock, err = h.lock(ctx, name, h.visit.Wait); err != nil {
 				return nil, Explain(err, name, "doctor", name, "--fix")
 			}
 			defer lock.release()
@@ -137,9 +204,7 @@ func (b Berth) treat(ctx context.Context, name string, visit Visit) ([]Check, er
 		} else {
 			did, err := findings[i].fix(ctx, lock)
 			if err != nil {
-				failure := Explain(err, name, "doctor", name, "--fix")
-				findings[i].detail += "; and mending it failed: " + failure.Message
-				findings[i].status, findings[i].remedy = CheckFail, failure.Remedy
+				findings[i] = findings[i].unmended(Explain(err, name, "doctor", name, "--fix"))
 				break
 			}
 			fixed[checks[i].id] = did
@@ -148,7 +213,7 @@ func (b Berth) treat(ctx context.Context, name string, visit Visit) ([]Check, er
 	}
 	results := make([]Check, len(checks))
 	for i, f := range findings {
-		results[i] = Check{ID: checks[i].id, Sandbox: name, Status: f.status, Detail: f.detail, Remedy: f.remedy, Fixed: fixed[checks[i].id]}
+		results[i] = f.as(checks[i].id, name, fixed[checks[i].id])
 	}
 	return results, nil
 }
@@ -157,27 +222,27 @@ func (b Berth) treat(ctx context.Context, name string, visit Visit) ([]Check, er
 const checkPatience = 30 * time.Second
 
 // examine runs checks together, each as soon as those that it needs have passed.
-func examine(ctx context.Context, p *patient, checks []check) []finding {
-	findings, outcomes := make([]finding, len(checks)), map[string]func() finding{}
-	for _, c := range checks {
-		outcomes[c.id] = sync.OnceValue(func() finding {
+func examine(ctx context.Context, checks []check) []finding {
+	outcomes := make([]func() finding, len(checks))
+	for i, c := range checks {
+		outcomes[i] = sync.OnceValue(func() finding {
 			for _, need := range c.needs {
-				switch cause := outcomes[need](); cause.status {
-				case CheckFail:
-					return finding{status: CheckSkipped, detail: fmt.Sprintf("the check %q has failed", need)}
-				case CheckSkipped:
-					return cause
-				case CheckOK, CheckWarn:
+				switch cause := outcomes[slices.IndexFunc(checks, func(c check) bool { return c.id == need })](); {
+				case cause.status == CheckFail:
+					return hiddenBy(need)
+				case cause.status == CheckSkipped || cause.hides:
+					return skipped(cause.detail)
 				}
 			}
-			ctx, cancel := context.WithTimeout(ctx, checkPatience)
+			ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.patience, checkPatience))
 			defer cancel()
-			return c.look(p, ctx)
+			return c.look(ctx)
 		})
 	}
+	findings := make([]finding, len(checks))
 	var all sync.WaitGroup
-	for i, c := range checks {
-		all.Go(func() { findings[i] = outcomes[c.id]() })
+	for i, outcome := range outcomes {
+		all.Go(func() { findings[i] = outcome() })
 	}
 	all.Wait()
 	return findings

@@ -32,15 +32,11 @@ func (p *patient) checkInbox(context.Context) finding {
 	})
 }
 
-func (p *patient) checkChannels(ctx context.Context) finding {
+func (p *patient) checkChannels(context.Context) finding {
 	if len(p.row.Channels) == 0 {
 		return fine("none is chosen")
 	}
-	report := p.reportOf(ctx, p.row)
-	if report.Settings == "" {
-		return finding{status: CheckSkipped, detail: "the gateway is not running"}
-	}
-	if err := brokenBridge(p.row.Channels, report.Bridges); err != nil {
+	if err := brokenBridge(p.row.Channels, p.verdict().report.Bridges); err != nil {
 		return p.sick(err, nil)
 	}
 	return fine(listOf(channelNames(p.row.Channels)) + " connected")

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"berth/journal"
@@ -20,16 +21,28 @@ import (
 type patient struct {
 	Berth
 	stored
+	host     *host
 	visit    Visit
 	name     string
 	rowErr   error
 	journals []session.Entry
 	listErr  error
 	places   lookUp
+	verdict  func() verdict
 }
 
-func (b Berth) admit(ctx context.Context, name string, visit Visit) *patient {
-	p := &patient{Berth: b, visit: visit, name: name, places: b.instancesOf(ctx, name)}
+func (h *host) admit(ctx context.Context, name string) *patient {
+	b := h.Berth
+	p := &patient{Berth: b, host: h, visit: h.visit, name: name}
+	if h.visit.Fix { // what the host saw may be over
+		p.places = b.instancesOf(ctx, name)
+	} else {
+		p.places = onlyOf(name, h.lookUp)
+	}
+	p.verdict = sync.OnceValue(func() (v verdict) {
+		_, v.report, v.err = b.health(ctx, p.stored, p.places)
+		return v
+	})
 	p.stored, _ = b.load(name) // each error is found again by the check that it belongs to
 	p.journals, p.listErr = b.sessions().List(name)
 	if _, p.rowErr = b.rows().Load(name); p.rowErr == nil && !p.row.Exists() && b.journaledRow(name).HasSandbox() {
@@ -38,26 +51,52 @@ func (b Berth) admit(ctx context.Context, name string, visit Visit) *patient {
 	return p
 }
 
-func sandboxChecks() []check {
+// onlyOf narrows the one list of a visit to a name.
+func onlyOf(name string, all lookUp) lookUp {
+	return func(at registry.Place) (runtime.Driver, []runtime.Instance, error) {
+		driver, instances, err := all(at)
+		return driver, slices.DeleteFunc(slices.Clone(instances), func(i runtime.Instance) bool { return i.Name != name }), err
+	}
+}
+
+func (p *patient) checks() []check {
+	after := func(id string, look func(context.Context) finding, needs ...string) check {
+		return check{id: id, needs: needs, look: look}
+	}
+	// A model has as long as onboarding gives it.
+	model := after("model", p.checkModel, "isolation", "server")
+	model.patience = p.row.Settings.ProbeTimeout.Or(defaultProbeTimeout) + checkPatience
 	return []check{
-		{"destroy", nil, (*patient).checkDestroy},
-		{"row", []string{"destroy"}, (*patient).checkRow},
-		{"journal", []string{"row"}, (*patient).checkJournals},
-		{"runtime", []string{"row"}, (*patient).checkRuntime},
-		{"reservation", []string{"journal", "runtime"}, (*patient).checkReservation},
-		{"files", []string{"runtime"}, (*patient).checkFiles},
-		{"strays", []string{"reservation"}, (*patient).checkStrays},
-		{"secrets", []string{"journal"}, (*patient).checkSecrets},
-		{"authority", []string{"reservation", "secrets"}, (*patient).checkAuthority},
-		{"inbox", []string{"row"}, (*patient).checkInbox},
-		{"channels", []string{"inbox", "runtime", "secrets"}, (*patient).checkChannels},
-		{"session", []string{"authority"}, (*patient).checkSession},
+		after("destroy", p.checkDestroy),
+		after("row", p.checkRow, "destroy"),
+		after("journal", p.checkJournals, "row"),
+		after("runtime", p.checkRuntime, "row"),
+		after("reservation", p.checkReservation, "journal", "runtime"),
+		after("files", p.checkFiles, "runtime"),
+		after("strays", p.checkStrays, "reservation"),
+		after("secrets", p.checkSecrets, "journal"),
+		after("authority", p.checkAuthority, "reservation", "secrets"),
+		after("inbox", p.checkInbox, "row"),
+		after("mounts", p.checkMounts, "files"),
+		after("sandbox", p.checkSandbox, "mounts", "authority"),
+		after("gateway", p.checkGateway, "sandbox", "inbox"),
+		after("isolation", p.checkIsolation, "gateway"),
+		after("server", p.checkServer, "gateway"),
+		model,
+		after("channels", p.checkChannels, "gateway"),
+		after("drift", p.checkDrift, "authority"),
+		after("session", p.checkSession, "authority"),
 	}
 }
 
 // sick is the finding for an error, with the remedy that any other command would give for it.
 func (p *patient) sick(err error, fix func(context.Context, *nameLock) (string, error)) finding {
 	f := explain(err, situation{name: p.name, plan: p.recordedPlan(), recorded: true})
+	keys := newKeyring(p.Home, p.stored)
+	for _, id := range p.secrets() {
+		_, _ = keys.read(id)
+	}
+	f.redact(slices.Concat(keys.keys(p.publishedPlan()), keys.keys(p.recordedPlan())))
 	found := finding{status: CheckFail, detail: strings.TrimPrefix(f.Message, p.name+": "), remedy: f.Remedy}
 	if fix != nil && !errors.Is(err, journal.ErrNewer) {
 		found.fix, found.remedy = fix, doctorFix(situation{name: p.name}, err)
@@ -177,6 +216,9 @@ func (p *patient) checkRuntime(context.Context) finding {
 	if at.Runtime == "" {
 		return fine("none is chosen yet")
 	}
+	if obstacle := p.host.obstacle(p.name, true); obstacle != "" {
+		return hiddenBy(obstacle)
+	}
 	if _, _, err := p.places(at); err != nil {
 		return p.sick(err, nil)
 	}
@@ -192,11 +234,11 @@ func (p *patient) checkReservation(context.Context) finding {
 	return fine("none is abandoned")
 }
 
-func (p *patient) checkFiles(ctx context.Context) finding {
+func (p *patient) checkFiles(context.Context) finding {
 	if !p.row.HasSandbox() {
 		return fine("there are none yet")
 	}
-	if _, _, err := p.health(ctx, p.stored, p.places); errors.Is(err, errFilesMissing) {
+	if err := p.verdict().err; errors.Is(err, errFilesMissing) {
 		return p.sick(err, nil)
 	}
 	return fine("workspace and home folder are there")

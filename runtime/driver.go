@@ -30,6 +30,11 @@ const SandboxUID = 65532
 type Driver interface {
 	// Check reports whether such a sandbox can run here. It makes nothing that lasts.
 	Check(ctx context.Context, spec Spec) error
+	// Trial starts a bare sandbox, judges its isolation and leaves nothing. It pulls
+	// nothing either, so on an engine with no image it starts none, and says so.
+	Trial(ctx context.Context) (started bool, err error)
+	// Supports reports whether a Spec's limits and GPUs are to be had. It starts nothing.
+	Supports(ctx context.Context, spec Spec) error
 	// List returns a name's sandboxes, or those of every name if name is empty.
 	List(ctx context.Context, name string) ([]Instance, error)
 	// Files reports how much of a name's workspace and home folder exists.
@@ -50,7 +55,14 @@ type Driver interface {
 	Remove(ctx context.Context, ref Ref) error
 	// RemoveFiles deletes a name's workspace and home folder.
 	RemoveFiles(ctx context.Context, name string) error
+	// UnusedCaches returns those of the home that no sandbox uses.
+	UnusedCaches(ctx context.Context) ([]Cache, error)
+	// RemoveCache deletes one that UnusedCaches returned.
+	RemoveCache(ctx context.Context, cache Cache) error
 }
+
+// A Cache is something that a driver can make again. It holds no user's file.
+type Cache struct{ Kind, Name string }
 
 // A Ref identifies a sandbox. A name outlives its ids.
 type Ref struct{ Name, ID string }

@@ -1,6 +1,9 @@
 package runtime
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // A Fault is the kind of an Error.
 type Fault string
@@ -18,6 +21,9 @@ const (
 	StartFailed Fault = "the sandbox did not start"
 	NotIsolated Fault = "the sandbox is not isolated"
 )
+
+// ErrNoNamespaces is among the causes of an Unsupported whose root is the kernel's refusal of a namespace.
+var ErrNoNamespaces = errors.New("namespaces are restricted")
 
 func (f Fault) Error() string { return string(f) }
 

@@ -1,27 +1,138 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"berth/onboard"
+	"berth/onboard/session"
 )
 
-// Diagnosis writes each check under its sandbox, with the remedy of each that is not well.
-func Diagnosis(w io.Writer, d onboard.Diagnosis) {
-	counts, heading := map[onboard.CheckStatus]int{}, "-"
-	for _, c := range d.Checks {
-		if counts[c.Status]++; c.Sandbox != heading {
-			heading = c.Sandbox
-			fmt.Fprintln(w, line(heading))
-		}
-		fmt.Fprintf(w, "  %-7s  %-11s  %s\n", c.Status, c.ID, line(c.Detail))
-		const indent = "           "
-		if c.Fixed != "" {
-			fmt.Fprintf(w, "%sfixed: %s\n", indent, line(c.Fixed))
-		}
-		remedy(w, indent, c.Remedy)
+// A DoctorView says how to write a diagnosis.
+type DoctorView struct {
+	Terminal bool
+	Verbose  bool // give every check a line, those that passed too
+	Getenv   func(string) string
+}
+
+// The columns of a diagnosis.
+const (
+	doctorWidth  = 80
+	doctorDetail = len("  skip  reservation  ")
+)
+
+// Diagnosis writes the host and then each sandbox: the checks that passed by their
+// names, and each other one with its cause and remedy.
+func Diagnosis(w io.Writer, d onboard.Diagnosis, view DoctorView) {
+	sheet := doctorSheet{w: w, verbose: view.Verbose}
+	if view.Terminal {
+		sheet.palette = newPalette(view.Getenv)
 	}
-	fmt.Fprintf(w, "%d ok, %d to look at, %d failed, %d skipped\n",
-		counts[onboard.CheckOK], counts[onboard.CheckWarn], counts[onboard.CheckFail], counts[onboard.CheckSkipped])
+	for rest := d.Checks; len(rest) > 0; {
+		end := slices.IndexFunc(rest, func(c onboard.Check) bool { return c.Sandbox != rest[0].Sandbox })
+		if end < 0 {
+			end = len(rest)
+		}
+		sheet.section(rest[:end])
+		rest = rest[end:]
+	}
+	counts := map[onboard.CheckStatus]int{}
+	for _, c := range d.Checks {
+		counts[c.Status]++
+	}
+	_, ink := sheet.mark(d.Status)
+	fmt.Fprintln(w, ink.paint(fmt.Sprintf("%d ok, %d to look at, %d failed, %d skipped",
+		counts[onboard.CheckOK], counts[onboard.CheckWarn], counts[onboard.CheckFail], counts[onboard.CheckSkipped])))
+}
+
+type doctorSheet struct {
+	palette
+	w       io.Writer
+	verbose bool
+}
+
+func (s doctorSheet) mark(status onboard.CheckStatus) (string, style) {
+	switch status {
+	case onboard.CheckFail:
+		return "FAIL", s.bad
+	case onboard.CheckWarn:
+		return "warn", s.warn
+	case onboard.CheckSkipped:
+		return "skip", s.faint
+	case onboard.CheckOK:
+	}
+	return "ok", s.good
+}
+
+func (s doctorSheet) section(checks []onboard.Check) {
+	fmt.Fprintln(s.w, s.bold.paint(cmp.Or(line(checks[0].Sandbox), "This machine")))
+	quiet := map[onboard.CheckStatus][]string{}
+	var told []onboard.Check
+	for _, c := range checks {
+		if s.verbose || c.Fixed != "" || c.Remedy.Command != nil || c.Status == onboard.CheckFail || c.Status == onboard.CheckWarn {
+			told = append(told, c)
+		} else {
+			quiet[c.Status] = append(quiet[c.Status], c.ID)
+		}
+	}
+	for _, status := range []onboard.CheckStatus{onboard.CheckOK, onboard.CheckSkipped} {
+		if word, ink := s.mark(status); quiet[status] != nil {
+			s.wrap("  "+ink.paint(fmt.Sprintf("%-4s", word))+"  ", strings.Join(quiet[status], ", "))
+		}
+	}
+	for _, c := range told {
+		word, ink := s.mark(c.Status)
+		s.wrap(fmt.Sprintf("  %s  %-11s  ", ink.paint(fmt.Sprintf("%-4s", word)), c.ID), c.Detail)
+		if c.Fixed != "" {
+			s.wrap(s.label("fixed:", s.good), c.Fixed)
+		}
+		s.advise(c.Remedy, "fix:")
+	}
+	fmt.Fprintln(s.w)
+}
+
+func (doctorSheet) label(text string, ink style) string {
+	return strings.Repeat(" ", doctorDetail-len(text)-2) + ink.paint(text) + "  "
+}
+
+// advise never breaks a command, which has to survive being copied.
+func (s doctorSheet) advise(r session.Remedy, opening string) {
+	label := "run:"
+	if r.First != "" {
+		s.wrap(s.label(opening, s.bold), r.First)
+		label = "then:"
+	}
+	if r.Command != nil {
+		fmt.Fprintln(s.w, s.label(label, s.bold)+s.accent.paint(Clean(onboard.Quote(r.Command...))))
+	}
+	if r.Or != nil {
+		s.advise(*r.Or, "or:")
+	}
+}
+
+// wrap writes text after a lead, under which its further lines are indented. A path, or a command in backquotes, stays whole.
+func (s doctorSheet) wrap(lead, text string) {
+	indent := ansi.StringWidth(lead)
+	var words []string
+	for word := range strings.FieldsSeq(Clean(text)) {
+		if last := len(words) - 1; last >= 0 && strings.Count(words[last], "`")%2 == 1 && strings.Count(text, "`")%2 == 0 {
+			words[last] += " " + word
+		} else {
+			words = append(words, word)
+		}
+	}
+	row := ""
+	for _, word := range words {
+		if row != "" && indent+ansi.StringWidth(row+" "+word) > doctorWidth {
+			fmt.Fprintln(s.w, lead+row)
+			lead, row = strings.Repeat(" ", indent), ""
+		}
+		row = strings.TrimPrefix(row+" "+word, " ")
+	}
+	fmt.Fprintln(s.w, lead+row)
 }

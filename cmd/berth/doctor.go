@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,23 +14,32 @@ import (
 
 func (a *app) doctor() *cobra.Command {
 	var visit onboard.Visit
+	var bundle string
+	view := tui.DoctorView{Getenv: os.Getenv}
 	cmd := &cobra.Command{
 		Use:   "doctor [NAME]",
-		Short: "Check one sandbox or all, and mend what is safe to mend",
-		Long:  "Check one sandbox or all. It exits 1 if a check fails, and changes nothing without --fix.",
+		Short: "Check this machine and its sandboxes, and mend what is safe to mend",
+		Long:  "Check this machine, and one sandbox or all.\nIt exits 1 if a check fails, and changes nothing without --fix.",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) (err error) {
 			if visit.Name, err = a.onlyName(args, true); err != nil {
 				return err
 			}
 			visit.Wait = time.Duration(a.wait)
 			diagnosis, err := b.Doctor(ctx, visit)
+			if err == nil && bundle != "" {
+				err = b.WriteBundle(bundle, diagnosis)
+			}
 			switch {
 			case err != nil:
 				return onboard.Explain(err, visit.Name, "doctor")
 			case a.json:
 				a.printJSON(diagnosis)
 			default:
-				tui.Diagnosis(a.stdout, diagnosis)
+				view.Terminal = isTerminal(a.stdout)
+				tui.Diagnosis(a.stdout, diagnosis, view)
+			}
+			if bundle != "" {
+				fmt.Fprintf(a.stderr, "Wrote %s. It holds no key, but it names paths and endpoints: read it before you send it.\n", tui.Clean(bundle))
 			}
 			if diagnosis.Status == onboard.CheckFail {
 				return exitStatus(1)
@@ -38,6 +49,8 @@ func (a *app) doctor() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&visit.Fix, "fix", false, "apply the safe remedies; none deletes a user's file")
 	cmd.Flags().BoolVar(&visit.Offline, "offline", false, "make no request to a model")
+	cmd.Flags().StringVar(&bundle, "bundle", "", "also write a report for a bug, with no secret in it, to `FILE`")
+	cmd.Flags().BoolVarP(&view.Verbose, "verbose", "v", false, "say what each check found, those that passed too")
 	a.jsonFlag(cmd)
 	a.waitFlag(cmd)
 	a.nameFlag(cmd)

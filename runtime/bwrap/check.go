@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -39,9 +40,27 @@ func (d driver) Check(ctx context.Context, spec runtime.Spec) error {
 	}
 	if err != nil {
 		said := cmp.Or(complaint, "bwrap: "+err.Error())
-		return runtime.Unsupported.Because(errors.New(said)).WithFix(advise(said, sysctl))
+		cause := errors.New(said)
+		if aboutNamespaces(said) {
+			cause = fmt.Errorf("%w: %s", runtime.ErrNoNamespaces, said)
+		}
+		return runtime.Unsupported.Because(cause).WithFix(advise(said, sysctl))
 	}
 	return evidence.Check()
+}
+
+// aboutNamespaces also knows how AppArmor's restriction shows: the namespace is made, with no rights in it.
+func aboutNamespaces(said string) bool {
+	return strings.Contains(said, "namespace") || strings.Contains(said, "uid map") || strings.Contains(said, "RTM_NEWADDR")
+}
+
+func (d driver) Trial(ctx context.Context) (bool, error) { return true, d.Check(ctx, runtime.Spec{}) }
+
+func (driver) Supports(_ context.Context, spec runtime.Spec) error {
+	if _, err := hostCgroups().choose(spec.Limits); err != nil {
+		return err
+	}
+	return (&launch{made: map[string]bool{"/": true}}).gpus(spec)
 }
 
 // try returns as soon as the guest has reported: taking the namespaces down again

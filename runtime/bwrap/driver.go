@@ -164,3 +164,8 @@ func (d driver) Remove(ctx context.Context, ref runtime.Ref) error {
 func (d driver) RemoveFiles(_ context.Context, name string) error {
 	return journal.Remove(d.home.Files(name))
 }
+
+// UnusedCaches finds none: with the host's /usr as the image there is nothing to keep.
+func (driver) UnusedCaches(context.Context) ([]runtime.Cache, error) { return nil, nil }
+
+func (driver) RemoveCache(context.Context, runtime.Cache) error { return nil }

@@ -38,8 +38,10 @@ func (d *driver) cacheOf(ctx context.Context, t traits, base string) (cache, err
 	}
 	uid, gid := t.user()
 	key := fingerprint.Sum(fmt.Appendln(nil, found.ID, guest.Digest, uid, gid))
-	return cache{"localhost/berth-cache:" + d.home + "-" + key[len(key)-24:], guest}, nil
+	return cache{d.cachePrefix() + key[len(key)-24:], guest}, nil
 }
+
+func (d *driver) cachePrefix() string { return "localhost/berth-cache:" + d.home + "-" }
 
 // fillCache also checks that the image has the programs that are needed.
 func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base string, needs []string) (err error) {

@@ -145,7 +145,7 @@ func refused(err error, spec runtime.Spec) error {
 	case err == nil:
 		return nil
 	case len(spec.GPUs) > 0 && aboutGPUs(err):
-		return runtime.NoGPU.Because(err).WithFix("install the NVIDIA Container Toolkit on the engine's machine and restart the engine, or use --gpu off")
+		return runtime.NoGPU.Because(err).WithFix(installToolkit)
 	}
 	return runtime.StartFailed.Because(err)
 }

@@ -11,6 +11,12 @@ import (
 	"berth/runtime"
 )
 
+const installToolkit = "install the NVIDIA Container Toolkit on the engine's machine and restart the engine, or use --gpu off"
+
+func (t traits) hasCDI() bool {
+	return slices.ContainsFunc(t.DiscoveredDevices, func(d system.DeviceInfo) bool { return strings.HasPrefix(d.ID, runtime.CDIKind+"=") })
+}
+
 // checkGPUs refuses a Podman whose Docker API would drop the request without a word.
 func checkGPUs(t traits, ids []string) error {
 	if len(ids) == 0 || !t.podman() || t.atLeast(5, 4) {
@@ -26,10 +32,9 @@ func requestGPUs(t traits, ids []string, resources *container.Resources) {
 	for _, id := range ids {
 		names = append(names, runtime.CDIKind+"="+id)
 	}
-	hasCDI := slices.ContainsFunc(t.DiscoveredDevices, func(d system.DeviceInfo) bool { return strings.HasPrefix(d.ID, runtime.CDIKind+"=") })
 	switch {
 	case len(ids) == 0:
-	case hasCDI || t.podman():
+	case t.hasCDI() || t.podman():
 		resources.DeviceRequests = []container.DeviceRequest{{Driver: "cdi", DeviceIDs: names}}
 	case ids[0] == "all":
 		resources.DeviceRequests = []container.DeviceRequest{{Count: -1, Capabilities: [][]string{{"gpu"}}}}

@@ -39,15 +39,15 @@ func Main(args []string) error {
 	if err := lockDown(args[1:]); err != nil {
 		return fmt.Errorf("lock down: %w", err)
 	}
-	evidence, err := gather()
-	if err != nil {
-		return fmt.Errorf("gather evidence: %w", err)
-	}
 	if mode == ModeTrial {
+		evidence, err := gather()
+		if err != nil {
+			return fmt.Errorf("gather evidence: %w", err)
+		}
 		return json.NewEncoder(os.Stdout).Encode(evidence)
 	}
 	reserveThreads()
-	s, err := newServer(evidence)
+	s, err := newServer()
 	if err != nil {
 		return err
 	}

@@ -12,14 +12,12 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"berth/runtime"
 	"berth/runtime/link"
 )
 
 // A server is the guest's end of every link.
 type server struct {
 	config   *ssh.ServerConfig
-	evidence []byte
 	children *children
 	gateway  atomic.Pointer[gateway]
 }
@@ -30,7 +28,7 @@ type gateway struct {
 	setup link.Setup
 }
 
-func newServer(evidence runtime.Evidence) (*server, error) {
+func newServer() (*server, error) {
 	_, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return nil, err
@@ -42,8 +40,7 @@ func newServer(evidence runtime.Evidence) (*server, error) {
 	// Only the host can open a stream, so there is nobody to authenticate.
 	s := &server{config: &ssh.ServerConfig{Config: link.Config(), NoClientAuth: true}, children: newChildren()}
 	s.config.AddHostKey(signer)
-	s.evidence, err = json.Marshal(evidence)
-	return s, err
+	return s, nil
 }
 
 func acceptAll(listener net.Listener, handle func(net.Conn)) {
@@ -80,7 +77,11 @@ func (s *server) serve(stream io.ReadWriteCloser) {
 func (s *server) answer(conn ssh.Conn, request *ssh.Request) (ok bool, reply []byte) {
 	switch request.Type {
 	case link.RequestEvidence:
-		return true, s.evidence
+		evidence, err := gather()
+		if err == nil {
+			reply, err = json.Marshal(evidence)
+		}
+		return err == nil, reply
 	case link.RequestSetup:
 		next := &gateway{conn: conn}
 		if json.Unmarshal(request.Payload, &next.setup) != nil {

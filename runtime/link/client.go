@@ -66,7 +66,7 @@ func (c *Client) request(ctx context.Context, name string, payload []byte) (repl
 	return reply, err
 }
 
-// Evidence returns what the guest saw before it ran anything.
+// Evidence returns what the guest sees of its isolation now.
 func (c *Client) Evidence(ctx context.Context) (runtime.Evidence, error) {
 	var evidence runtime.Evidence
 	reply, err := c.request(ctx, RequestEvidence, nil)

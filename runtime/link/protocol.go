@@ -8,7 +8,7 @@ import (
 
 // Global requests from the host. Their payloads are JSON.
 const (
-	// RequestEvidence is answered with the runtime.Evidence taken at the guest's start.
+	// RequestEvidence is answered with the runtime.Evidence of that moment.
 	RequestEvidence = "evidence@berth"
 	// RequestSetup carries a Setup, and makes its link the one that serves the guest's ports.
 	RequestSetup = "setup@berth"

@@ -1,0 +1,241 @@
+package onboard
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	goruntime "runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/runtime"
+)
+
+// A bundle is a report for a bug. Stored records are in it as plain JSON, and not
+// through their types, so that those of a newer Berth can be reported too.
+type bundle struct {
+	Time      time.Time         `json:"time"`
+	Versions  map[string]string `json:"versions"`
+	Diagnosis Diagnosis         `json:"diagnosis"`
+	Files     map[string][]any  `json:"files"` // by path in the state folder: its records, or its last lines
+}
+
+const (
+	logTail    = 64 << 10 // how much of each log is kept
+	maskedText = "[masked]"
+)
+
+// WriteBundle writes a visit's diagnosis and the state behind it to one private file, with no secret in it.
+func (b Berth) WriteBundle(path string, d Diagnosis) error {
+	if runtime.Within(home.At(absolutePath(path)).Dir(), b.Home.Dir()) {
+		return UsageError{errors.New("--bundle: name a file outside the state folder")}
+	}
+	var system unix.Utsname
+	_ = unix.Uname(&system)
+	report := bundle{Time: time.Now().UTC(), Diagnosis: d, Files: map[string][]any{}, Versions: map[string]string{
+		"berth": b.Version, "go": goruntime.Version(), "system": goruntime.GOOS + "/" + goruntime.GOARCH, "kernel": unix.ByteSliceToString(system.Release[:])}}
+	m := &masker{}
+	everyone, _ := b.Everything()
+	for _, name := range everyone {
+		m.secrets = append(m.secrets, b.secretsOf(name)...)
+		if slices.ContainsFunc(d.Checks, func(c Check) bool { return c.Sandbox == name }) {
+			b.gather(name, report.Files)
+		}
+	}
+	var tree any
+	data, err := json.Marshal(report)
+	if err == nil {
+		tree, err = parseJSON(data)
+	}
+	if err != nil {
+		return err
+	}
+	// Values first, since what stood in one may be quoted anywhere else.
+	m.maskValues(tree)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(mapText(tree, m.redactor())); err != nil {
+		return err
+	}
+	if err := writePrivate(path, out.Bytes()); err != nil {
+		return UsageError{fmt.Errorf("--bundle: %w", err)}
+	}
+	return nil
+}
+
+// secretsOf has all that is stored for a name, whether or not its records can be read, and what its key's variable holds now.
+func (b Berth) secretsOf(name string) (secrets []string) {
+	ids, _ := b.Home.SpareSecrets(name, nil)
+	for _, id := range ids {
+		secret, _ := b.Home.ReadSecret(id)
+		secrets = append(secrets, secret.Reveal())
+	}
+	if s, _ := b.load(name); s.recordedPlan().Settings.Route.KeySource.Env != "" {
+		secrets = append(secrets, strings.TrimSpace(b.Getenv(s.recordedPlan().Settings.Route.KeySource.Env)))
+	}
+	return secrets
+}
+
+// gather takes nothing of the sandbox's own files, its chats or its secrets.
+func (b Berth) gather(name string, files map[string][]any) {
+	add := func(path string, entries []any) {
+		if relative, err := filepath.Rel(b.Home.Dir(), path); err == nil && len(entries) > 0 {
+			files[relative] = entries
+		}
+	}
+	add(b.rows().Path(name), recordsOf(b.rows().Path(name), false))
+	ids, _ := b.sessions().IDs(name)
+	for _, id := range ids {
+		add(b.sessions().Path(id), recordsOf(b.sessions().Path(id), true))
+	}
+	add(b.Home.Log(name), lastLines(b.Home.Log(name)))
+	for _, role := range []home.Role{home.Sandbox, home.Gateway, home.Server} {
+		ids, _ := journal.Names(b.Home.Processes(name, role))
+		for _, id := range ids {
+			output := filepath.Join(b.Home.Process(name, role, id), "output")
+			add(output, lastLines(output))
+		}
+	}
+}
+
+func parseJSON(data []byte) (tree any, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err = decoder.Decode(&tree)
+	return tree, err
+}
+
+// recordsOf leaves out the bytes of a record that does not parse: nothing in them could be told for a variable's value.
+func recordsOf(path string, oneALine bool) (records []any) {
+	data, err := journal.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return []any{err.Error()}
+	}
+	parts := [][]byte{data}
+	if oneALine {
+		parts = slices.Collect(bytes.Lines(data))
+	}
+	for _, part := range parts {
+		record, err := parseJSON(part)
+		if _, isObject := record.(map[string]any); err != nil || !isObject {
+			record = fmt.Sprintf("[%d bytes that are no record]", len(part))
+		}
+		records = append(records, record)
+	}
+	return records
+}
+
+// lastLines drops a line that is cut, in which half a secret would not be known for one.
+func lastLines(path string) (lines []any) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	size, _ := file.Seek(0, io.SeekEnd)
+	data, _ := io.ReadAll(io.NewSectionReader(file, max(0, size-logTail), logTail))
+	if size > logTail {
+		_, data, _ = bytes.Cut(data, []byte("\n"))
+	}
+	for line := range strings.Lines(string(data)) {
+		lines = append(lines, strings.TrimSuffix(line, "\n"))
+	}
+	return lines
+}
+
+// A masker collects the text that may not be shown.
+type masker struct{ secrets []string }
+
+// maskValues masks the values of --env and --build-arg in records and in remedies, and keeps their names.
+func (m *masker) maskValues(tree any) {
+	switch node := tree.(type) {
+	case []any:
+		for i, item := range node {
+			if word, ok := item.(string); ok && i > 0 && (node[i-1] == "--env" || node[i-1] == "--build-arg") {
+				name, value, _ := strings.Cut(word, "=")
+				node[i], m.secrets = name+"="+maskedText, append(m.secrets, value)
+			}
+			m.maskValues(item)
+		}
+	case map[string]any:
+		for member, item := range node {
+			if pairs, ok := item.(map[string]any); ok && (member == "env" || member == "args") {
+				for name, value := range pairs {
+					pairs[name], m.secrets = maskedText, append(m.secrets, fmt.Sprint(value))
+				}
+			}
+			m.maskValues(item)
+		}
+	}
+}
+
+// redactor masks each secret, the longest first, and what only has a secret's place:
+// a description of drift quotes values that may be in no record any more.
+func (m *masker) redactor() func(string) string {
+	const shortest = 4 // less hides nothing, and masking it would garble the rest
+	var pairs []string
+	for _, secret := range slices.SortedFunc(slices.Values(m.secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		if len(secret) >= shortest {
+			quoted := strconv.Quote(secret) // as a log has it
+			pairs = append(pairs, secret, maskedText, quoted[1:len(quoted)-1], maskedText)
+		}
+	}
+	known := strings.NewReplacer(pairs...)
+	drift := regexp.MustCompile(`(?s)(--(?:env|build-arg) was ).*`)
+	login := regexp.MustCompile(`(://)[^/\s]+(@)`)
+	query := regexp.MustCompile(`(?i)([?&][\w-]*(?:key|token|secret|password|sig|code)[\w-]*=)[^&\s"]+`)
+	return func(text string) string {
+		for _, place := range []*regexp.Regexp{drift, login, query} {
+			text = place.ReplaceAllString(text, "${1}"+maskedText+"${2}")
+		}
+		return known.Replace(text)
+	}
+}
+
+// mapText changes every string of a tree.
+func mapText(tree any, change func(string) string) any {
+	switch node := tree.(type) {
+	case string:
+		return change(node)
+	case []any:
+		for i, item := range node {
+			node[i] = mapText(item, change)
+		}
+	case map[string]any:
+		for member, item := range node {
+			node[member] = mapText(item, change)
+		}
+	}
+	return tree
+}
+
+// writePrivate closes a file that was there before it writes, and leaves a pipe or a device as it is.
+func writePrivate(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if info, statErr := file.Stat(); statErr == nil && info.Mode().IsRegular() {
+		err = file.Chmod(0o600)
+	}
+	if err == nil {
+		_, err = file.Write(data)
+	}
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,215 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"berth/onboard/gateway"
+	"berth/onboard/inference"
+	"berth/onboard/session"
+	"berth/runtime"
+)
+
+// A verdict is what `berth status` would say of the published sandbox.
+type verdict struct {
+	report gateway.Report
+	err    error
+}
+
+func (v verdict) running() bool {
+	return !is(errStopped, errSandboxGone, errFilesMissing)(v.err)
+}
+
+// dryRun is a run on the published plan that can observe, and holds nothing to write with.
+func (p *patient) dryRun() *run {
+	return &run{Berth: p.Berth, stored: p.stored, request: Request{Name: p.name, DryRun: true},
+		plan: p.publishedPlan(), keyring: newKeyring(p.Home, p.stored), machine: newMachine(session.New)}
+}
+
+// warning is sick for what does not keep the sandbox from working now.
+func (p *patient) warning(err error) finding {
+	found := p.sick(err, nil)
+	found.status = CheckWarn
+	return found
+}
+
+// down is a fault that `berth start` cures, which is less than a resume does.
+func (p *patient) down(err error, fix func(context.Context, *nameLock) (string, error)) finding {
+	found := p.sick(err, nil)
+	if found.fix = fix; !p.latest.Unfinished() {
+		found.remedy = remedy{Command: berth("start", p.name)}
+	}
+	return found
+}
+
+// restart is the remedy for a sandbox that runs and is of no use. It ends the work inside, so --fix leaves it to a person.
+func (p *patient) restart(detail string) finding {
+	return finding{status: CheckFail, detail: detail,
+		remedy: remedy{First: "end what runs in it with `berth stop " + p.name + "`", Command: berth("start", p.name)}}
+}
+
+func (p *patient) checkMounts(context.Context) finding {
+	mounts := p.publishedPlan().Inputs.Mounts
+	err := runtime.CheckMounts(mounts)
+	switch {
+	case err == nil:
+		return fine(fmt.Sprint(len(mounts), " in place"))
+	case p.verdict().running():
+		return p.warning(err)
+	}
+	return p.sick(err, nil)
+}
+
+func (p *patient) checkSandbox(context.Context) finding {
+	if !p.row.HasSandbox() {
+		return skipped("no sandbox is published yet")
+	}
+	v := p.verdict()
+	switch obstacle := p.host.obstacle(p.name, v.running()); {
+	case obstacle != "":
+		return hiddenBy(obstacle)
+	case v.running() && is(runtime.Unreachable, runtime.Denied)(v.err):
+		return p.sick(v.err, nil)
+	case v.running():
+		return fine(p.row.Sandbox.ID + " is running")
+	case p.recreating():
+		return skipped("a recreate is unfinished")
+	case errors.Is(v.err, errStopped):
+		found := p.warning(v.err)
+		found.hides = true
+		return found
+	case p.visit.Offline || p.changing(): // a new sandbox is verified with a request
+		return p.down(v.err, nil)
+	}
+	return p.down(v.err, func(ctx context.Context, lock *nameLock) (string, error) {
+		return "made the sandbox again, on its files", p.resume(ctx, Request{startOnly: true, lock: lock})
+	})
+}
+
+// changing reports whether an unfinished session has another plan, which only its owner may finish or drop.
+func (p *patient) changing() bool { return !samePlan(p.recordedPlan(), p.publishedPlan()) }
+
+func (p *patient) checkGateway(context.Context) finding {
+	v := p.verdict()
+	alive, _ := p.gatewayOf(p.row).Alive()
+	switch {
+	case errors.Is(v.err, gateway.ErrDown) && alive:
+		return p.down(fmt.Errorf("%w: it runs, but does not answer or has no link", v.err), p.restartGateway)
+	case errors.Is(v.err, gateway.ErrDown):
+		return p.down(v.err, p.restartGateway)
+	case v.report.Settings != p.row.Settings.Digest():
+		return p.down(fmt.Errorf("%w: it has other settings than the row", gateway.ErrDown), p.restartGateway)
+	}
+	return fine(fmt.Sprintf("process %d has its link", p.gatewayOf(p.row).PID()))
+}
+
+// restartGateway leaves the sandbox, and the work in it, alone.
+func (p *patient) restartGateway(ctx context.Context, _ *nameLock) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*checkPatience)
+	defer cancel()
+	handle := p.gatewayOf(p.row)
+	err := handle.Stop(ctx)
+	if err == nil {
+		err = handle.Start(p.Self)
+	}
+	if err == nil {
+		_, err = handle.Connect(ctx)
+	}
+	return "started the gateway again", err
+}
+
+// guestPatience is how long a guest may take to answer before it counts as hung.
+const guestPatience = 10 * time.Second
+
+func (p *patient) checkIsolation(ctx context.Context) finding {
+	ctx, cancel := context.WithTimeout(ctx, guestPatience)
+	defer cancel()
+	var evidence runtime.Evidence
+	guest, err := p.gatewayOf(p.row).Link(ctx)
+	if err == nil {
+		defer guest.Close()
+		evidence, err = guest.Evidence(ctx)
+	}
+	if err != nil {
+		return p.restart("the sandbox does not answer over its link: " + oneLine(err))
+	}
+	if err := evidence.Check(); err != nil {
+		return p.restart(oneLine(err))
+	}
+	return fine(fmt.Sprintf("user %d, loopback only, no capabilities, seccomp, read-only root", evidence.UID))
+}
+
+func (p *patient) checkServer(ctx context.Context) finding {
+	server := p.row.Settings.Route.Server()
+	switch err := p.verdict().err; {
+	case server.ID == "":
+		return fine("Berth runs none for this route")
+	case !errors.Is(err, errServerDown):
+		return fine("it serves " + server.File)
+	}
+	if _, err := p.dryRun().servedDigest(ctx); err != nil {
+		return p.sick(err, nil)
+	}
+	if p.visit.Offline { // a model that has changed is probed
+		return p.down(errServerDown, nil)
+	}
+	return p.down(errServerDown, func(ctx context.Context, lock *nameLock) (string, error) {
+		return "started the model server again", p.resume(ctx, Request{startOnly: true, lock: lock})
+	})
+}
+
+// checkDrift makes the plan that `berth onboard NAME --resume` would make, and has it decided.
+func (p *patient) checkDrift(ctx context.Context) finding {
+	if !p.row.HasSandbox() || p.latest.Unfinished() { // whose plan may run a key's command
+		return skipped("it is left to the unfinished session")
+	}
+	r := p.dryRun()
+	err := r.makePlan(ctx)
+	if err == nil {
+		_, err = decideSandbox(sandboxFacts{row: p.row, plan: r.plan, files: runtime.AllFiles})
+	}
+	if drifted, ok := errors.AsType[*driftError](err); ok {
+		r.nameFiles(drifted)
+	}
+	if err != nil {
+		return p.sick(err, nil)
+	}
+	if len(r.warnings) == 0 {
+		return fine("the inputs are those that it was made from")
+	}
+	found := p.visit.trouble(CheckWarn, strings.Join(r.warnings, "; "), "put the build's files back, if you mean to keep them")
+	if source := r.plan.Settings.Route.KeySource.Env; source != "" && slices.ContainsFunc(r.warnings, func(w string) bool { return strings.HasPrefix(w, source+" ") }) {
+		found.remedy = remedy{First: "if the variable has the right key", Command: berth("onboard", p.name, "--resume", "--api-key-env", source)}
+	}
+	return found
+}
+
+func (p *patient) checkModel(ctx context.Context) finding {
+	if p.visit.Offline {
+		return skipped("--offline")
+	}
+	r, began := p.dryRun(), time.Now()
+	err := p.fromInside(ctx, p.row, r.ping)
+	took := time.Since(began).Round(time.Millisecond)
+	// The gateway can say no more than 502 of an endpoint that it cannot reach. The host hears why.
+	if errors.Is(err, inference.Down) {
+		if direct := r.checkRoute(ctx); direct != nil {
+			err = direct
+		}
+	}
+	if err != nil {
+		return p.sick(err, nil)
+	}
+	facts, err := r.observeInference(ctx)
+	if err != nil {
+		return p.warning(err)
+	}
+	if d, _ := decideInference(facts); !d.idle {
+		return finding{status: CheckWarn, detail: d.reason, remedy: remedy{Command: berth("onboard", p.name, "--resume")}}
+	}
+	return fine(fmt.Sprintf("%s answered a request from inside in %s", p.row.Settings.Route.Model, took))
+}

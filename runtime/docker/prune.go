@@ -1,0 +1,80 @@
+package docker
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/image"
+
+	"berth/runtime"
+)
+
+// cacheTag returns the tag that makes an image this home's cache, if it is one.
+// The labels alone would also match an image that a user has built on top.
+func (d *driver) cacheTag(i image.Summary) string {
+	at := slices.IndexFunc(i.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, d.cachePrefix()) })
+	if at < 0 || i.Labels[labelHome] != d.home {
+		return ""
+	}
+	return i.RepoTags[at]
+}
+
+func (d *driver) UnusedCaches(ctx context.Context) (unused []runtime.Cache, err error) {
+	ours := filters.NewArgs(filters.Arg("label", labelHome+"="+d.home))
+	err = d.call(ctx, queryPatience, func(ctx context.Context) error {
+		images, err := d.api.ImageList(ctx, image.ListOptions{Filters: ours})
+		if err != nil {
+			return err
+		}
+		// A container has its image's labels, so a stranger's that uses a cache is among these.
+		containers, err := d.api.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})
+		if err != nil {
+			return err
+		}
+		containers = slices.DeleteFunc(containers, func(c container.Summary) bool {
+			killed := c.Labels[labelCache] == trialMark && time.Since(time.Unix(c.Created, 0)) > 3*queryPatience
+			if killed {
+				unused = append(unused, runtime.Cache{Kind: "container", Name: c.ID})
+			}
+			return killed
+		})
+		for _, i := range images {
+			if tag := d.cacheTag(i); tag != "" && !slices.ContainsFunc(containers, func(c container.Summary) bool { return c.ImageID == i.ID }) {
+				unused = append(unused, runtime.Cache{Kind: "image", Name: tag})
+			}
+		}
+		if len(containers) > 0 {
+			return nil
+		}
+		if _, err = d.api.VolumeInspect(ctx, d.etcVolume()); err == nil {
+			unused = append(unused, runtime.Cache{Kind: "volume", Name: d.etcVolume()})
+		} else if !errdefs.IsNotFound(err) {
+			return err
+		}
+		return nil
+	})
+	return unused, err
+}
+
+// RemoveCache forces nothing, so the engine itself refuses what has come into use.
+func (d *driver) RemoveCache(ctx context.Context, cache runtime.Cache) error {
+	return d.call(ctx, changePatience, func(ctx context.Context) (err error) {
+		switch cache.Kind {
+		case "image": // the image below it stays, though it may have no tag: a row may record it
+			_, err = d.api.ImageRemove(ctx, cache.Name, image.RemoveOptions{PruneChildren: false})
+		case "volume":
+			err = d.api.VolumeRemove(ctx, cache.Name, false)
+		case "container":
+			_, err = d.remove(ctx, cache.Name)
+		}
+		if errdefs.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+}

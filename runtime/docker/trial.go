@@ -1,0 +1,145 @@
+package docker
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"berth/journal/home"
+	"berth/runtime"
+	"berth/runtime/guest"
+	"berth/runtime/link"
+)
+
+// trialMark is the value of labelCache on a trial's container.
+const trialMark = "trial"
+
+func (d *driver) Trial(ctx context.Context) (started bool, err error) {
+	if err := d.Check(ctx, runtime.Spec{}); err != nil {
+		return false, err
+	}
+	t, err := d.describe(ctx)
+	if err != nil {
+		return false, err
+	}
+	err = d.call(ctx, queryPatience, func(ctx context.Context) error {
+		id, upload, err := d.trialImage(ctx, t)
+		if started = id != ""; err != nil || !started {
+			return err
+		}
+		return d.try(ctx, t, id, upload)
+	})
+	return started, err
+}
+
+// trialImage prefers a cache, which has the guest. Any other image that the engine
+// can run will do, since nothing of it is run: upload is then the guest to put in.
+func (d *driver) trialImage(ctx context.Context, t traits) (id, upload string, err error) {
+	images, err := d.api.ImageList(ctx, image.ListOptions{})
+	if err != nil {
+		return "", "", err
+	}
+	if i := slices.IndexFunc(images, func(i image.Summary) bool { return d.cacheTag(i) != "" }); i >= 0 {
+		return images[i].ID, "", nil
+	}
+	native := strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(t.Architecture)
+	for _, candidate := range images {
+		if candidate.Labels[labelHome] != "" {
+			continue // another home's, which may be about to clear it
+		}
+		if found, err := d.api.ImageInspect(ctx, candidate.ID); err == nil && found.Os == "linux" && found.Architecture == native {
+			binary, err := runtime.FindGuest(d.self, native)
+			return found.ID, binary.Path, err
+		}
+	}
+	return "", "", nil
+}
+
+// try runs the guest with a real sandbox's flags, until it has reported.
+func (d *driver) try(ctx context.Context, t traits, id, upload string) (err error) {
+	name := "berth-" + d.home + ".trial-" + home.NewID()
+	config, host := d.configure(t, runtime.Spec{}, id)
+	config.Cmd, config.Labels = []string{"guest", guest.ModeTrial}, map[string]string{labelHome: d.home, labelCache: trialMark}
+	config.NetworkDisabled = t.setsUpNetworkSlowly()
+	if upload != "" { // the root is read-only, to an upload too
+		host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Target: path.Dir(runtime.GuestPath)}}
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryPatience)
+		defer cancel()
+		if _, removeErr := d.remove(ctx, name); err == nil {
+			err = removeErr
+		}
+	}()
+	if err = d.create(ctx, name, config, host); err == nil && upload != "" {
+		err = d.uploadGuest(ctx, name, upload)
+	}
+	if err != nil {
+		return refusedTrial(err)
+	}
+	// Attached first, since an engine may keep no logs.
+	attached, err := d.api.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return refusedTrial(err)
+	}
+	defer attached.Close()
+	defer context.AfterFunc(ctx, attached.Close)()
+	if err := d.api.ContainerStart(ctx, name, container.StartOptions{}); err != nil {
+		return refusedTrial(err)
+	}
+	report, complaint := &link.Capture{Limit: 4000}, &link.Capture{Limit: 2000}
+	_, _ = stdcopy.StdCopy(report, complaint, attached.Reader)
+	var evidence runtime.Evidence
+	if json.Unmarshal([]byte(report.String()), &evidence) != nil {
+		return refusedTrial(fmt.Errorf("the guest did not report: %s", strings.TrimSpace(complaint.String())))
+	}
+	return evidence.Check()
+}
+
+func refusedTrial(err error) error {
+	return runtime.StartFailed.Because(err).WithFix("mend what the engine says")
+}
+
+func (d *driver) uploadGuest(ctx context.Context, name, file string) error {
+	program, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	var layer bytes.Buffer
+	archive := tar.NewWriter(&layer)
+	if err := errors.Join(addFile(archive, path.Base(runtime.GuestPath), 0o555, program), archive.Close()); err != nil {
+		return err
+	}
+	return d.api.CopyToContainer(ctx, name, path.Dir(runtime.GuestPath), &layer, container.CopyToContainerOptions{})
+}
+
+func (d *driver) Supports(ctx context.Context, spec runtime.Spec) error {
+	if err := d.Check(ctx, spec); err != nil || len(spec.GPUs) == 0 {
+		return err
+	}
+	t, err := d.describe(ctx)
+	if err != nil {
+		return err
+	}
+	// Docker offers GPUs if it finds this hook, which only an engine on this machine lets us look for.
+	_, noHook := exec.LookPath("nvidia-container-runtime-hook")
+	_, hasRuntime := t.Runtimes["nvidia"]
+	elsewhere := !strings.HasPrefix(d.engine.Host, "unix://") || strings.Contains(t.OperatingSystem, "Docker Desktop")
+	if noHook == nil || hasRuntime || elsewhere || t.podman() || t.hasCDI() {
+		return nil
+	}
+	return runtime.NoGPU.Because(errors.New("the engine has neither NVIDIA's hook nor a CDI device")).WithFix(installToolkit)
+}

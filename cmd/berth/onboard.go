@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 	"time"
 
@@ -14,14 +15,16 @@ import (
 
 func (a *app) onboard() *cobra.Command {
 	request := onboard.Request{Options: onboard.Options{}}
-	var events bool
+	var events, nonInteractive bool
 	cmd := &cobra.Command{
 		Use:   "onboard [NAME]",
 		Short: "Bring a sandbox to ready: new, interrupted, broken or with changed settings",
 		Long: "Bring a sandbox to ready: new, interrupted, broken or with changed settings.\n\n" +
+			"On a terminal it asks for what the flags leave open.\n" +
 			"A flag overrides what is recorded, and `none` puts a setting back to its default.\n" +
 			"A repeatable flag replaces its recorded list.",
-		Example: "  berth onboard demo --provider echo\n" +
+		Example: "  berth onboard\n" +
+			"  berth onboard demo --provider echo\n" +
 			"  berth onboard work --provider ollama --model qwen3 --memory 2g\n" +
 			"  berth onboard --resume",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) (err error) {
@@ -29,6 +32,9 @@ func (a *app) onboard() *cobra.Command {
 				return err
 			}
 			request.Wait = time.Duration(a.wait)
+			if !nonInteractive && !a.json && !events && !request.DryRun && a.attended() {
+				return a.wizard(ctx, b.Interview(request))
+			}
 			result := b.Onboard(ctx, request, a.sink(events))
 			return a.conclude([]onboard.Result{result}, func(r onboard.Result) {
 				if !events {
@@ -44,7 +50,8 @@ func (a *app) onboard() *cobra.Command {
 	flags.VarPF(recreateValue{&request.Recreate}, "recreate-sandbox", "", "replace the sandbox and keep its files; with =if-changed, only on drift").
 		NoOptDefVal = string(onboard.RecreateAlways)
 	flags.BoolVar(&request.DryRun, "dry-run", false, "show the decisions and change nothing")
-	flags.Bool("non-interactive", false, "never prompt")
+	flags.BoolVar(&nonInteractive, "non-interactive", false, "never prompt")
+	flags.StringVar(&request.Config, "config", "", "take all settings from a YAML or JSON `FILE`; a flag overrides it")
 	flags.BoolVar(&events, "events", false, "print a JSON line for each event (to stderr, with --json)")
 	a.jsonFlag(cmd)
 	a.waitFlag(cmd)
@@ -60,6 +67,20 @@ func (a *app) onboard() *cobra.Command {
 		}
 	}
 	return cmd
+}
+
+// attended reports whether there is a person to ask.
+func (a *app) attended() bool {
+	return isTerminal(a.stdin) && isTerminal(a.stderr) && !inBackground(a.stdin)
+}
+
+func (a *app) wizard(ctx context.Context, iv *onboard.Interview) error {
+	defer iv.Close()
+	result := tui.Wizard(ctx, iv, tui.Terminal{In: a.stdin, Out: a.stderr, Getenv: os.Getenv})
+	return a.conclude([]onboard.Result{result}, func(r onboard.Result) {
+		tui.Ready(a.stdout, r)
+		tui.Equivalent(a.stdout, iv.Command())
+	})
 }
 
 // sink keeps stdout to one object when --json is given.

@@ -35,7 +35,10 @@ func ptyStart(t *testing.T, s *testbed.Site, args ...string) *ptySession {
 	t.Helper()
 	keyboard, tty, err := pty.Open()
 	require.NoError(t, err)
-	p := &ptySession{t: t, cmd: s.With("TERM=xterm").Command(args...), keyboard: keyboard, tty: tty}
+	if _, set := s.Env["TERM"]; !set {
+		s = s.With("TERM=xterm")
+	}
+	p := &ptySession{t: t, cmd: s.Command(args...), keyboard: keyboard, tty: tty}
 	t.Cleanup(func() {
 		tty.Close()
 		keyboard.Close()
@@ -292,7 +295,7 @@ func TestEscapeSequencesFromAnEndpointNeverReachTheTerminal(t *testing.T) {
 
 	answerWith(http.StatusBadRequest, `{"error":{"message":"%s"}}`)
 	showsItClean(1, "ask", "demo", "Hello")
-	showsItClean(1, "onboard", "demo", "--model", "m2")
+	showsItClean(1, "onboard", "demo", "--model", "m2", "--non-interactive")
 	showsItClean(1, "onboard", "demo", "--resume", "--events")
 	showsItClean(0, "status", "demo")
 	showsItClean(0, "list", "--json")

@@ -23,8 +23,12 @@ demo_has() {
   esac
 }
 
-# Naming a provider would replace the model of a demo that has one.
-if demo_has '"code": "no_such_sandbox"'; then
+# On a terminal the wizard asks. Naming a provider would replace the model of a demo that has one.
+if [ -t 0 ] && [ -t 2 ]; then
+  trap 'exit 130' INT # so that the shell outlasts berth, which has the terminal to restore
+  printf '\n$ %s onboard demo\n' "$berth"
+  "$berth" onboard demo
+elif demo_has '"code": "no_such_sandbox"'; then
   show onboard demo --provider echo
 else
   show onboard demo --resume

@@ -1,0 +1,170 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/docker/go-units"
+	"golang.org/x/sys/unix"
+
+	"berth/onboard"
+)
+
+// watch draws the events of some work, and returns the lines that are worth keeping once the picture is gone. It reads no keys.
+func (t Terminal) watch(ctx context.Context, work func(onboard.Sink)) string {
+	if isDumb(t.Getenv) {
+		work(Plain(t.Out))
+		return ""
+	}
+	// An echo would shift the picture, and a stop would hand the shell a terminal with no cursor.
+	restore, err := changeModes(t.In, func(m *unix.Termios) {
+		m.Lflag &^= unix.ECHO
+		m.Cc[unix.VSUSP], m.Cc[unix.VQUIT] = noCharacter, noCharacter
+	})
+	if err != nil {
+		restore = func() {}
+	}
+	m := &progress{canvas: newCanvas(t)}
+	d := show(t, m, tea.WithoutBracketedPaste())
+	// After a signal the terminal goes back at once, since a second one kills.
+	end := sync.OnceFunc(func() {
+		d.Send(wipe{})
+		d.close()
+		restore()
+	})
+	defer context.AfterFunc(ctx, end)()
+	work(func(e onboard.Event) {
+		if ctx.Err() == nil {
+			d.Send(e)
+			return
+		}
+		end()
+		m.note(e)
+	})
+	end()
+	return m.summary()
+}
+
+// wipe takes the live picture away.
+type wipe struct{}
+
+// progress is the model of a run.
+type progress struct {
+	canvas
+	past  []onboard.Event // steps that are done, and warnings
+	step  onboard.Event   // the start of the one that is not, if any
+	bar   onboard.Event
+	tail  []string
+	wiped bool
+}
+
+const tailLines = 6
+
+// Update takes an event, a new size or a tick.
+func (m *progress) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case wipe:
+		m.wiped = true
+	case onboard.Event:
+		m.note(msg)
+	}
+	return m, m.update(msg)
+}
+
+func (m *progress) note(e onboard.Event) {
+	switch e.Kind {
+	case onboard.StepStarted:
+		m.step = e
+	case onboard.StepDone:
+		m.past, m.step, m.bar, m.tail = append(m.past, e), onboard.Event{}, onboard.Event{}, nil
+	case onboard.Warning:
+		m.past = append(m.past, e)
+	case onboard.Progress:
+		if e.Total > 0 {
+			m.bar = e
+			return
+		}
+		if m.bar.Current >= m.bar.Total {
+			m.bar = onboard.Event{}
+		}
+		for one := range strings.Lines(e.Message) {
+			if one = line(one); one != "" {
+				m.tail = append(m.tail, one)
+			}
+		}
+		m.tail = m.tail[max(len(m.tail)-tailLines, 0):]
+	case onboard.Finished:
+	}
+}
+
+// View shows the latest lines that fit.
+func (m *progress) View() string {
+	if m.wiped || !m.slow() {
+		return ""
+	}
+	lines := m.history()
+	if m.step.Kind != "" {
+		lines = append(lines, m.current(m.spinner())...)
+	} else if len(lines) == 0 {
+		lines = []string{m.spinner() + " Looking at this machine…"}
+	}
+	lines = lines[max(len(lines)-m.height+1, 0):]
+	for i, one := range lines {
+		lines[i] = fit(one, m.width-1)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// summary is what stays: the steps, and the last words of one that did not end.
+func (m *progress) summary() string {
+	lines := m.history()
+	if m.step.Kind != "" {
+		lines = append(lines, m.current(m.bad.paint("✗"))...)
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return strings.Join(lines, "\n") + "\n\n"
+}
+
+func (m *progress) heading(mark string, e onboard.Event, millis int64) string {
+	return mark + " " + pad(string(e.Step), 10) + m.faint.paint(fmt.Sprintf("%7s", took(millis)))
+}
+
+func (m *progress) history() (lines []string) {
+	for _, e := range m.past {
+		if e.Kind == onboard.Warning {
+			lines = append(lines, m.wrap(m.warn, "warning: ", e.Message)...)
+			continue
+		}
+		heading := m.heading(m.good.paint("✓"), e, e.Millis)
+		indent := ansi.StringWidth(heading) + 2
+		for _, one := range fold(string(e.Action)+": "+line(e.Message), max(m.inner()-indent, 20)) {
+			lines, heading = append(lines, pad(heading, indent)+one), ""
+		}
+	}
+	return lines
+}
+
+func (m *progress) current(mark string) []string {
+	lines := []string{m.heading(mark, m.step, time.Since(m.step.Time).Milliseconds())}
+	for _, one := range m.tail {
+		lines = append(lines, m.faint.paint(fit("  │ "+one, m.inner())))
+	}
+	if m.bar.Total <= 0 {
+		return lines
+	}
+	share, cells := min(max(float64(m.bar.Current)/float64(m.bar.Total), 0), 1), max(min(m.inner()-32, 40), 4)
+	full := int(share * float64(cells))
+	return slices.Concat(lines, []string{
+		fit("  "+line(m.bar.Message), m.inner()),
+		fmt.Sprintf("  %s%s %3d%%  %s of %s", m.accent.paint(strings.Repeat("█", full)), m.faint.paint(strings.Repeat("░", cells-full)),
+			int(100*share), units.HumanSize(float64(m.bar.Current)), units.HumanSize(float64(m.bar.Total))),
+	})
+}

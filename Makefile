@@ -13,7 +13,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -ldflags '-s -w -X main.release=$(VERSION)'
 # A sandbox is Linux, so on another system the guest is a second file.
 GUEST = $(if $(filter linux,$(shell $(GO) env GOOS)),,bin/berth-linux-$(shell $(GO) env GOARCH))
 
-.PHONY: build run test lint install bubblewrap
+.PHONY: build run test lint images install bubblewrap
 
 build: ## a static bin/berth
 	$(BUILD) -o bin/berth ./cmd/berth
@@ -28,6 +28,10 @@ test: bubblewrap ## all tests; says which real parts it had to skip
 lint:
 	$(GO) vet -tags crashtest $(PACKAGES)
 	golangci-lint run $(PACKAGES)
+
+images: build bubblewrap ## the pictures in docs/images, from real output; needs Linux and tmux
+	$(GO) build -o bin/screens ./testdata/screens
+	sh testdata/screens/studio.sh bin/berth bin/screens testdata/screens/scenes.sh docs/images
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'

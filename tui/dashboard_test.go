@@ -55,7 +55,7 @@ func TestTheDashboardFitsATerminalOfAnySize(t *testing.T) {
 					require.LessOrEqual(t, ansi.StringWidth(one), width, one)
 				}
 				if sandboxes > 0 && width >= 20 && height > 1 {
-					require.Contains(t, m.View(), "› box000")
+					require.Contains(t, m.View(), "❯ box000")
 					require.Contains(t, ansi.Strip(lines[height-1]), "q quit")
 				}
 			}
@@ -94,7 +94,7 @@ func TestTheDashboardKeepsTheSelectedSandboxInSight(t *testing.T) {
 		{tea.KeyMsg{Type: tea.KeyHome}, "box000"},
 	} {
 		m.Update(step.msg)
-		require.Contains(t, m.View(), "› "+step.want)
+		require.Contains(t, m.View(), "❯ "+step.want)
 	}
 }
 

@@ -49,15 +49,9 @@ func boardTable(rows []boardRow, widest int, right ...int) []boardRow {
 // boardWrap sets text beside a label, on at most so many lines.
 func boardWrap(label, text boardCell, width, most int) (rows []boardRow) {
 	indent := ansi.StringWidth(label.text)
-	lines := []string{""}
-	// Only at spaces, so that a flag or a path can be copied whole.
-	for word := range strings.FieldsSeq(Clean(text.text)) {
-		last := &lines[len(lines)-1]
-		if *last == "" || len(lines) == most || indent+ansi.StringWidth(*last+" "+word) <= width {
-			*last = strings.TrimPrefix(*last+" "+word, " ")
-		} else {
-			lines = append(lines, word)
-		}
+	lines := fold(text.text, width-indent)
+	if len(lines) > most { // the last is then too long, and shows that it was cut
+		lines = append(lines[:most-1], strings.Join(lines[most-1:], " "))
 	}
 	for _, one := range lines {
 		rows = append(rows, boardRow{label, {text.style, one}})

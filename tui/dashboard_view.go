@@ -123,7 +123,7 @@ func (m *board) sandboxes() []boardRow {
 	for i := range boardTable(rows, max(13, m.inner()/3)) {
 		mark := boardCell{m.colours.accent, "  "}
 		if i == m.cursor+1 {
-			mark.text, rows[i][0].style = "› ", m.colours.bold
+			mark.text, rows[i][0].style = "❯ ", m.colours.bold
 		}
 		rows[i] = slices.Insert(rows[i], 0, mark)
 	}

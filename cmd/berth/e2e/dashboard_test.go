@@ -75,9 +75,9 @@ func TestTheDashboardsKeysActOnTheSelectedSandbox(t *testing.T) {
 	s := ptySite(t)
 	s.Run(0, "onboard", "alpha", "--provider", "echo", "--runtime", "bwrap")
 	status := func(name string) string { return string(s.JSON(0, "status", name).Status) }
-	p := dashboardAt(t, s, "› alpha")
+	p := dashboardAt(t, s, "❯ alpha")
 	p.press("\x1b[B")
-	p.expect("› demo")
+	p.expect("❯ demo")
 
 	p.press("x")
 	p.expect("demo is stopped.")
@@ -124,7 +124,7 @@ func TestTheDashboardGoesOnWhileWorkIsUnderWayAndShowsItsFailure(t *testing.T) {
 	p.press("\x03")
 	dashboardEnds(p, 130)
 
-	p = dashboardAt(t, s, "› demo")
+	p = dashboardAt(t, s, "❯ demo")
 	p.press("r")
 	p.expect("demo is resuming")
 	p.press("q")

@@ -239,7 +239,10 @@ func (p *patient) checkFiles(context.Context) finding {
 		return fine("there are none yet")
 	}
 	if err := p.verdict().err; errors.Is(err, errFilesMissing) {
-		return p.sick(err, nil)
+		found := p.sick(err, nil)
+		giveUp := remedy{First: "to give them up, and onboard anew", Command: found.remedy.Command}
+		found.remedy = remedy{First: "put the files back", Command: berth("onboard", p.name, "--resume"), Or: &giveUp}
+		return found
 	}
 	return fine("workspace and home folder are there")
 }

@@ -3,8 +3,10 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,14 +15,30 @@ import (
 	"berth/onboard"
 	"berth/onboard/session"
 	"berth/registry"
+	"berth/testdata/chat"
 	"berth/testdata/testbed"
 )
 
+func examined(s *testbed.Site, status int, args ...string) (d onboard.Diagnosis) {
+	s.T.Helper()
+	require.NoError(s.T, json.Unmarshal([]byte(s.Run(status, append([]string{"doctor", "--json"}, args...)...).Stdout), &d))
+	return d
+}
+
+func checkOf(t testing.TB, d onboard.Diagnosis, id string) onboard.Check {
+	t.Helper()
+	i := slices.IndexFunc(d.Checks, func(c onboard.Check) bool { return c.ID == id })
+	require.GreaterOrEqual(t, i, 0, "there is no check %q", id)
+	return d.Checks[i]
+}
+
+func unwellOf(d onboard.Diagnosis) []onboard.Check {
+	return slices.DeleteFunc(slices.Clone(d.Checks), func(c onboard.Check) bool { return c.Status == onboard.CheckOK || c.Status == onboard.CheckSkipped })
+}
+
 func diagnose(s *testbed.Site, status int, args ...string) (failed []onboard.Check) {
 	s.T.Helper()
-	var d onboard.Diagnosis
-	require.NoError(s.T, json.Unmarshal([]byte(s.Run(status, append([]string{"doctor", "--json"}, args...)...).Stdout), &d))
-	for _, c := range d.Checks {
+	for _, c := range examined(s, status, args...).Checks {
 		if c.Status == onboard.CheckFail {
 			failed = append(failed, c)
 		}
@@ -170,4 +188,106 @@ func TestARowRebuiltFromACutJournalNeverGivesUpTheFiles(t *testing.T) {
 	s.Run(0, "doctor", "demo", "--fix")
 	s.Onboard("--fresh")
 	require.Equal(t, planted, s.Sh(inventory))
+}
+
+func TestTheDoctorAsksTheModelOnceUnlessItIsOffline(t *testing.T) {
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		s.Onboard()
+		before := len(s.Model.Requests())
+		require.Equal(t, onboard.CheckOK, checkOf(t, examined(s, 0, "demo"), "model").Status)
+		require.Len(t, s.Model.Requests(), before+1)
+
+		killGateway(s)
+		d := examined(s, 0, "demo", "--offline", "--fix")
+		require.Equal(t, onboard.CheckSkipped, checkOf(t, d, "model").Status)
+		require.Equal(t, onboard.CheckOK, checkOf(t, d, "isolation").Status)
+		loseSandbox(s)
+		require.Equal(t, "sandbox", diagnose(s, 1, "demo", "--offline", "--fix")[0].ID)
+		require.Len(t, s.Model.Requests(), before+1)
+	})
+}
+
+func TestOneSandboxsFaultIsNotAnothers(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	s.Onboard()
+	s.Run(0, "onboard", "other", "--provider", "echo")
+	s.Model.SetKey("revoked")
+	failed := diagnose(s, 1)
+	require.Len(t, failed, 1)
+	require.Equal(t, "demo", failed[0].Sandbox)
+	require.Equal(t, onboard.CheckOK, examined(s, 0, "other").Status)
+}
+
+func TestADiagnosisIsShortWhenAllIsWellAndFitsEightyColumns(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	s.Onboard()
+	require.LessOrEqual(t, strings.Count(s.Run(0, "doctor").Stdout, "\n"), 12)
+	require.Contains(t, s.Run(0, "doctor", "-v").Stdout, "m1 answered a request from inside")
+	s.Model.Override(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "\x1b]0;title\a"+strings.Repeat("no credit ", 20), http.StatusPaymentRequired)
+	})
+	text := s.With("TERM=xterm").Run(1, "doctor").Stdout
+	require.Regexp(t, `FAIL  model .*(?s:.*)then:  berth onboard demo --resume\n`, text)
+	require.NotContains(t, text, "\x1b")
+	for line := range strings.Lines(text) {
+		require.LessOrEqual(t, len(line), 81, line)
+	}
+}
+
+func TestABundleHoldsTheStateAndNoSecret(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnDocker)
+	withTelegram(s)
+	dockerfile := s.Write("app/Dockerfile", "FROM "+testbed.Image+"\nARG NPM\n")
+	s.Run(0, fromFlags(s, dockerfile, "--channel", "telegram", "--env", "DB=first-value", "--env", "PIN=q7z", "--build-arg", "NPM=build-value")...)
+	s.Resume(0, "--env", "DB=second \"value\"", "--recreate-sandbox", "--api-key-command", "echo "+testbed.Key+" # vault-phrase")
+	s.Sh("echo private-work >notes")
+	s.Model.Override(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, r.Header.Get("Authorization")+" is refused", http.StatusUnauthorized)
+	})
+	log, err := os.OpenFile(s.Home.Log("demo"), os.O_APPEND|os.O_WRONLY, 0)
+	require.NoError(t, err)
+	fmt.Fprintf(log, "a careless line %s %s %q http://me:hunter22@127.0.0.1/?api_key=in-a-query\n", testbed.Key, chat.TelegramToken, `second "value"`)
+	require.NoError(t, log.Close())
+	secrets := []string{testbed.Key, chat.TelegramToken, "first-value", "q7z", "second", "build-value", "vault-phrase", "private-work", "hunter22", "in-a-query"}
+	for _, name := range namesIn(s.Home.Dir() + "/secrets") {
+		secrets = append(secrets, contentOf(t, s.Home.Dir()+"/secrets/"+name))
+	}
+	bundled := func(holds ...string) {
+		path := s.Write("bug.json", "an older file, open to all")
+		s.Run(1, "doctor", "--bundle", path)
+		text := contentOf(t, path)
+		require.True(t, json.Valid([]byte(text)))
+		for _, part := range holds {
+			require.Contains(t, text, part)
+		}
+		for _, secret := range secrets {
+			require.NotContains(t, text, secret)
+		}
+		info, err := os.Stat(path)
+		require.NoError(t, err)
+		require.Equal(t, os.FileMode(0o600), info.Mode())
+	}
+	bundled(`"kernel"`, "is refused", "registry/demo.json", rowOf(s).Owner.Session, "gateway started", "a careless line", `"DB": "[masked]"`, `"NPM": "[masked]"`)
+
+	row := contentOf(t, rowPath(s))
+	s.Write("state/registry/demo.json", row[:len(row)-10])
+	bundled("bytes that are no record")
+	s.Run(2, "doctor", "--bundle", rowPath(s))
+	require.Equal(t, row[:len(row)-10], contentOf(t, rowPath(s)))
+}
+
+// BenchmarkDoctor is the whole command on a healthy sandbox, with a provider that answers at once.
+func BenchmarkDoctor(b *testing.B) {
+	for _, runtime := range []string{testbed.OnBwrap, testbed.OnDocker} {
+		b.Run(runtime, func(b *testing.B) {
+			s := testbed.NewSite(b, runtime)
+			s.Onboard()
+			for b.Loop() {
+				s.Run(0, "doctor", "demo")
+			}
+		})
+	}
 }

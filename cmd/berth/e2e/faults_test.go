@@ -1,0 +1,253 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"berth/journal/home"
+	"berth/onboard"
+	"berth/registry"
+	"berth/testdata/testbed"
+)
+
+// An injury is a real fault, and what the doctor has to make of it.
+type injury struct {
+	name, runtime string
+	check, says   string
+	warns         bool
+	mendable      bool // --fix cures it too
+	// inflict returns what a person does about the remedy's "first", if there is one.
+	inflict func(s *testbed.Site) (first func())
+}
+
+// ready is an injury to a sandbox that was well.
+func ready(harm func(*testbed.Site), flags ...string) func(*testbed.Site) func() {
+	return func(s *testbed.Site) func() {
+		s.Onboard(flags...)
+		harm(s)
+		return nil
+	}
+}
+
+// modelSays is an injury to the endpoint, which a person waits out.
+func modelSays(status int, body string) func(*testbed.Site) func() {
+	return func(s *testbed.Site) func() {
+		s.Onboard()
+		s.Model.Override(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, status) })
+		return func() { s.Model.Override(nil) }
+	}
+}
+
+func withMode(path string, mode os.FileMode) func(*testbed.Site) func() {
+	return func(s *testbed.Site) func() {
+		s.AsOrdinaryUser().Onboard()
+		paths, _ := filepath.Glob(filepath.Join(s.Home.Dir(), path))
+		require.NoError(s.T, os.Chmod(paths[0], mode))
+		return nil
+	}
+}
+
+func stopDemo(s *testbed.Site)    { s.Run(0, "stop", "demo") }
+func killGateway(s *testbed.Site) { killProcesses(s, home.Gateway) }
+
+// guestPID is the first process of demo on bubblewrap.
+func guestPID(s *testbed.Site) int {
+	for pid := range s.Processes() {
+		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.HasPrefix(string(line), "/.berth/berth\x00guest") {
+			return pid
+		}
+	}
+	require.FailNow(s.T, "no guest runs")
+	return 0
+}
+
+func storedInjuries() []injury {
+	return []injury{
+		{name: "a row cut short", check: "row", says: "demo.json", mendable: true, inflict: ready(func(s *testbed.Site) { require.NoError(s.T, os.Truncate(rowPath(s), 40)) })},
+		{name: "a lost row", check: "row", says: "is gone", inflict: ready(func(s *testbed.Site) { require.NoError(s.T, os.Remove(rowPath(s))) })},
+		{name: "a damaged journal", check: "journal", says: ".jsonl", inflict: ready(func(s *testbed.Site) { damageJournal(s) })},
+		{name: "an abandoned reservation", check: "reservation", says: "not unfinished here", inflict: ready(func(s *testbed.Site) {
+			killBeforePublish(s, "onboard", "demo", "--recreate-sandbox")
+			require.NoError(s.T, os.Remove(journalPath(s, rowOf(s).Owner.Session)))
+		})},
+		{name: "a killed recreate", check: "session", says: "unfinished", warns: true, inflict: ready(func(s *testbed.Site) {
+			killBeforePublish(s, "onboard", "demo", "--recreate-sandbox")
+		})},
+		{name: "a stray key", check: "strays", says: "recorded nowhere", inflict: ready(func(s *testbed.Site) {
+			require.NoError(s.T, s.Home.WriteSecret(home.NewSecretID("demo"), home.NewSecret("left over")))
+		})},
+		{name: "a lost key", check: "secrets", says: "secret is missing", inflict: func(s *testbed.Site) func() {
+			s.Onboard()
+			require.NoError(s.T, os.RemoveAll(s.Home.Dir()+"/secrets"))
+			return func() {}
+		}},
+		{name: "a route without its receipt", check: "authority", says: "no receipt", inflict: ready(func(s *testbed.Site) {
+			editRow(s, func(row *registry.Row) { row.Settings.Route.Local = registry.Authority{} })
+		}, "--provider", "vllm")},
+		{name: "a workspace moved away", check: "files", says: "workspace", inflict: func(s *testbed.Site) func() {
+			s.Onboard()
+			require.NoError(s.T, os.Rename(s.Home.Files("demo"), s.Dir+"/away"))
+			return func() { require.NoError(s.T, os.Rename(s.Dir+"/away", s.Home.Files("demo"))) }
+		}},
+		{name: "a state folder open to all", check: "permissions", says: "0755, not 0700", inflict: withMode(".", 0o755)},
+		{name: "a key open to all", check: "permissions", says: "0644, not 0600", inflict: withMode("secrets/*", 0o644)},
+		{name: "a registry closed to its owner", check: "permissions", says: "registry has the mode 0000", inflict: withMode("registry", 0)},
+		{name: "a row that root wrote", check: "permissions", says: "belongs to another user", inflict: func(s *testbed.Site) func() {
+			testbed.NeedRoot(s.T, "to change user")
+			s.AsOrdinaryUser().Onboard()
+			require.NoError(s.T, os.Chown(rowPath(s), 0, 0))
+			return func() { require.NoError(s.T, os.Chown(rowPath(s), s.UID, s.UID)) }
+		}},
+	}
+}
+
+func liveInjuries() []injury {
+	return []injury{
+		{name: "a stopped sandbox", check: "sandbox", says: "stopped", warns: true, inflict: ready(stopDemo)},
+		{name: "a lost sandbox", check: "sandbox", says: "is gone", mendable: true, inflict: ready(loseSandbox)},
+		{name: "a lost container", runtime: testbed.OnDocker, check: "sandbox", says: "is gone", mendable: true, inflict: ready(loseSandbox)},
+		{name: "a killed gateway", check: "gateway", says: "down", mendable: true, inflict: ready(killGateway)},
+		{name: "a frozen gateway", check: "gateway", says: "does not answer", inflict: ready(func(s *testbed.Site) {
+			require.NoError(s.T, syscall.Kill(s.JSON(0, "status", "demo").Gateway.PID, syscall.SIGSTOP))
+		})},
+		{name: "a frozen sandbox", check: "isolation", says: "does not answer", inflict: func(s *testbed.Site) func() {
+			s.Onboard()
+			require.NoError(s.T, syscall.Kill(guestPID(s), syscall.SIGSTOP))
+			return func() { stopDemo(s) }
+		}},
+		{name: "a root made writable", check: "isolation", says: "root is writable", inflict: func(s *testbed.Site) func() {
+			testbed.NeedRoot(s.T, "to enter a sandbox's mounts")
+			s.Onboard()
+			said, err := exec.Command(testbed.NeedProgram(s.T, "nsenter"), "--target", fmt.Sprint(guestPID(s)), "--mount", "--pid", "mount", "-n", "-o", "remount,bind,rw", "/").CombinedOutput()
+			require.NoError(s.T, err, "%s", said)
+			return func() { stopDemo(s) }
+		}},
+		{name: "a mount that has gone", check: "mounts", says: "shared", inflict: func(s *testbed.Site) func() {
+			dir := filepath.Dir(s.Write("shared/a", ""))
+			s.Onboard("--mount", dir+":/data")
+			stopDemo(s)
+			require.NoError(s.T, os.RemoveAll(dir))
+			return func() { s.Write("shared/a", "") }
+		}},
+		{name: "a killed model server", check: "server", says: "not running", mendable: true, inflict: func(s *testbed.Site) func() {
+			testbed.NeedProgram(s.T, "llama-server")
+			s.Run(0, "onboard", "demo", "--provider", "llama.cpp", "--model", testbed.TinyModel(s.T, s.Dir+"/m.gguf", 1))
+			killProcesses(s, home.Server)
+			return nil
+		}},
+		{name: "a revoked key", check: "model", says: "401", inflict: func(s *testbed.Site) func() {
+			s.Onboard()
+			s.Model.SetKey("sk-test-its-successor")
+			return func() { s.Env["MODEL_KEY"] = "sk-test-its-successor" }
+		}},
+		{name: "another key in the variable", check: "drift", says: "MODEL_KEY differs", warns: true, inflict: func(s *testbed.Site) func() {
+			s.Onboard()
+			s.Model.SetKey("")
+			s.Env["MODEL_KEY"] = "sk-test-its-successor"
+			return func() {}
+		}},
+		{name: "an overloaded endpoint", check: "model", says: "overloaded", inflict: modelSays(http.StatusServiceUnavailable, "overloaded")},
+		{name: "a rate limit", check: "model", says: "429", inflict: modelSays(http.StatusTooManyRequests, "slow down")},
+		{name: "no credit", check: "model", says: "no credit", inflict: modelSays(http.StatusPaymentRequired, "no credit")},
+		{name: "a retired model", check: "model", says: "m1", inflict: modelSays(http.StatusNotFound, `{"error":{"code":"model_not_found","message":"The model m1 does not exist"}}`)},
+		{name: "an endpoint that is gone", check: "model", says: "refused", inflict: func(s *testbed.Site) func() {
+			s.Onboard()
+			s.Model.Close()
+			return func() {
+				s.Model = testbed.NewModel(s.T)
+				s.Onboard()
+			}
+		}},
+		{name: "a bot that another program polls", check: "channels", says: "409", inflict: func(s *testbed.Site) func() {
+			bot := withTelegram(s)
+			s.Onboard("--channel", "telegram")
+			bot.RefusePolls("terminated by other getUpdates")
+			bot.Say(from(3, "ends the poll"))
+			testbed.Eventually(s.T, "the bridge is refused", func() bool { return s.JSON(0, "status", "demo").Status == onboard.StatusDegraded })
+			return func() { bot.RefusePolls("") }
+		}},
+		{name: "an edited Dockerfile", runtime: testbed.OnDocker, check: "drift", says: "app/Dockerfile", inflict: func(s *testbed.Site) func() {
+			s.Run(0, fromFlags(s, s.Write("app/Dockerfile", "FROM "+testbed.Image+"\n"))...)
+			s.Write("app/Dockerfile", "FROM "+testbed.Image+"\n# edited\n")
+			return nil
+		}},
+	}
+}
+
+func TestTheDoctorNamesEachFaultOnceAndItsRemedyCuresIt(t *testing.T) {
+	t.Parallel()
+	for _, injury := range slices.Concat(liveInjuries(), storedInjuries(), hostInjuries()) {
+		t.Run(injury.name, func(t *testing.T) {
+			t.Parallel()
+			injury.try(t, false)
+		})
+		if injury.mendable {
+			t.Run(injury.name+", with --fix", func(t *testing.T) {
+				t.Parallel()
+				injury.try(t, true)
+			})
+		}
+	}
+}
+
+func (i injury) try(t *testing.T, fix bool) {
+	if i.runtime == "" {
+		i.runtime = testbed.OnBwrap
+	}
+	s := testbed.NewSite(t, i.runtime)
+	first := i.inflict(s)
+	exit, status := 1, onboard.CheckFail
+	if i.warns {
+		exit, status = 0, onboard.CheckWarn
+	}
+	state, gateways := s.State(), gatewaysOf(s)
+
+	unwell := unwellOf(examined(s, exit))
+	require.Len(t, unwell, 1, "a root cause hides its symptoms")
+	found := unwell[0]
+	require.Equal(t, []string{i.check, string(status)}, []string{found.ID, string(found.Status)}, found.Detail)
+	require.Contains(t, found.Detail, i.says)
+	require.Equal(t, state, s.State(), "without --fix it changes nothing")
+	require.Subset(t, gateways, gatewaysOf(s), "and starts nothing")
+
+	if fix {
+		require.NotEmpty(t, checkOf(t, examined(s, 0, "--fix"), i.check).Fixed)
+	} else {
+		require.Equal(t, found.Remedy.First != "", first != nil, "a person does what they are told to, and no more: %+v", found.Remedy)
+		if first != nil {
+			first()
+		}
+		s.Run(0, found.Remedy.Command[1:]...)
+	}
+	after := examined(s, 0)
+	for _, left := range unwellOf(after) { // a sandbox that a fault of the host kept stopped is still to be started
+		require.Equal(t, []string{"berth", "start", "demo"}, left.Remedy.Command, left.Detail)
+		require.Empty(t, found.Sandbox)
+		s.Run(0, left.Remedy.Command[1:]...)
+		after = examined(s, 0)
+	}
+	require.Equal(t, onboard.CheckOK, after.Status)
+	require.Equal(t, onboard.CheckOK, checkOf(t, after, "permissions").Status)
+	if rowOf(s).Exists() {
+		require.Equal(t, onboard.CheckOK, checkOf(t, after, "model").Status)
+	}
+}
+
+func gatewaysOf(s *testbed.Site) []int {
+	pids := []int{}
+	for pid, folder := range s.Processes() {
+		if strings.Contains(folder, "/gateway/") {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,247 @@
+package e2e
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/docker/docker/api/types/image"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"berth/onboard"
+	"berth/testdata/testbed"
+)
+
+// within makes the Site run Berth in a mount namespace of its own, after a script has changed
+// it. An ordinary user gets a user namespace too, and gives up its rights there before Berth runs.
+func within(s *testbed.Site, script string) (leave func()) {
+	enter, drop := testbed.NeedProgram(s.T, "unshare")+" --mount", ""
+	if s.UID != 0 || os.Getuid() != 0 {
+		enter, drop = enter+" --user --map-current-user --keep-caps", testbed.NeedProgram(s.T, "setpriv")+" --inh-caps=-all --ambient-caps=-all"
+	}
+	binary := s.Binary
+	s.Binary = s.Write("within", fmt.Sprintf("#!/bin/sh\nexec %s sh -ec '%s; exec %s \"$@\"' sh %s \"$@\"\n", enter, script, drop, binary))
+	require.NoError(s.T, os.Chmod(s.Binary, 0o755))
+	leave = func() { s.Binary = binary }
+	s.T.Cleanup(leave)
+	return leave
+}
+
+// Both are for an ordinary user, whose script can reach no further than its own namespaces.
+const (
+	forbidNamespaces = "echo 0 >/proc/sys/user/max_user_namespaces"
+	maskProc         = "mount -n --bind /dev/null /proc/uptime"
+)
+
+func stoppedWithin(script string) func(*testbed.Site) func() {
+	return func(s *testbed.Site) func() {
+		s.AsOrdinaryUser().Onboard()
+		stopDemo(s)
+		return within(s, script)
+	}
+}
+
+func hostInjuries() []injury {
+	return []injury{
+		{name: "user namespaces forbidden", check: "namespaces", says: "namespaces are restricted", inflict: stoppedWithin(forbidNamespaces)},
+		{name: "a masked proc", check: "bwrap", says: "mount proc", inflict: stoppedWithin(maskProc)},
+		{name: "no runtime at all", check: "bwrap", says: "no runtime is usable", inflict: func(s *testbed.Site) func() {
+			s.Env["PATH"] = "/nowhere"
+			return func() { s.Env["PATH"] = testbed.SearchPath() }
+		}},
+		{name: "bubblewrap removed under a running sandbox", check: "bwrap", says: "none could start again", warns: true, inflict: func(s *testbed.Site) func() {
+			s.Onboard()
+			s.Env["PATH"] = "/nowhere"
+			return func() { s.Env["PATH"] = testbed.SearchPath() }
+		}},
+		{name: "no cgroup for a limit", check: "cgroups", says: "--memory cannot be enforced", inflict: func(s *testbed.Site) func() {
+			testbed.NeedRoot(s.T, "to use cgroups")
+			s.Onboard("--memory", "512m")
+			stopDemo(s)
+			return within(s, "mount -n -t tmpfs -o ro none /sys/fs/cgroup")
+		}},
+		{name: "a lost CDI spec", check: "gpu", says: "no CDI spec", inflict: func(s *testbed.Site) func() {
+			describeGPU(s, listsOneGPU)
+			s.Onboard("--gpu", "all")
+			stopDemo(s)
+			require.NoError(s.T, os.Remove(s.Dir+"/cdi/gpu.json"))
+			return func() { describeGPU(s, listsOneGPU) }
+		}},
+		{name: "a full disk", check: "disk", says: "is full", inflict: func(s *testbed.Site) func() {
+			testbed.NeedRoot(s.T, "to mount a small disk")
+			require.NoError(s.T, os.Mkdir(s.Home.Dir(), 0o700))
+			require.NoError(s.T, mountSmallDisk(s.Home.Dir()))
+			s.T.Cleanup(func() {
+				s.Try("destroy", "--all", "--yes")
+				const detach = 2
+				_ = syscall.Unmount(s.Home.Dir(), detach)
+			})
+			s.Onboard()
+			require.ErrorIs(s.T, os.WriteFile(s.Home.Dir()+"/filler", make([]byte, 2<<20), 0o600), syscall.ENOSPC)
+			return func() { runTool(s, "mount", "-n", "-o", "remount,size=1g", s.Home.Dir()) }
+		}},
+		{name: "an engine that is down", runtime: testbed.OnDocker, check: "docker", says: "does not answer", inflict: func(s *testbed.Site) func() {
+			engine := switchEngine(s)
+			s.Onboard()
+			stopDemo(s)
+			engine.off()
+			return engine.on
+		}},
+		{name: "a socket closed to the user", runtime: testbed.OnDocker, check: "docker", says: "permission denied", inflict: func(s *testbed.Site) func() {
+			engine := switchEngine(s.AsOrdinaryUser())
+			own := func(uid int) { require.NoError(s.T, os.Chown(engine.path, uid, uid)) }
+			own(s.UID)
+			s.Onboard()
+			own(0)
+			require.Contains(s.T, checkOf(s.T, examined(s, 1), "docker").Remedy.First, "usermod -aG docker")
+			s.T.Cleanup(func() { s.Try("destroy", "--all", "--yes") })
+			return func() { own(s.UID) }
+		}},
+		{name: "an unused cache", runtime: testbed.OnDocker, check: "caches", says: "no sandbox uses", warns: true, inflict: ready(func(s *testbed.Site) {
+			s.Run(0, "destroy", "demo", "--yes")
+		})},
+	}
+}
+
+func TestPreflightSaysWhatForbidsASandboxAsTheDoctorDoes(t *testing.T) {
+	t.Parallel()
+	for script, fix := range map[string]string{forbidNamespaces: "user.max_user_namespaces=15000", maskProc: "systempaths=unconfined"} {
+		t.Run(fix, func(t *testing.T) {
+			t.Parallel()
+			s := testbed.NewSite(t, testbed.OnBwrap).AsOrdinaryUser()
+			leave := within(s, script)
+			failure := s.JSON(2, s.Line()...).Error
+			require.Equal(t, "unsupported", failure.Code)
+			require.Contains(t, failure.Remedy.First, fix)
+			require.NoDirExists(t, s.Home.Dir())
+
+			failed := diagnose(s, 1)
+			require.Len(t, failed, 1)
+			require.Contains(t, failed[0].Detail, failure.Cause)
+			require.Contains(t, failed[0].Remedy.First, fix)
+			leave()
+			s.Run(0, failure.Remedy.Command[1:]...)
+		})
+	}
+}
+
+func TestAnEngineNamedOnlyByAContextIsUsed(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnDocker)
+	s.Write(".docker/config.json", `{"currentContext":"desk"}`)
+	s.Write(fmt.Sprintf(".docker/contexts/meta/%x/meta.json", sha256.Sum256([]byte("desk"))),
+		fmt.Sprintf(`{"Name":"desk","Metadata":{},"Endpoints":{"docker":{"Host":%q}}}`, s.Engine.Host))
+	found := s.With("DOCKER_HOST=")
+	found.Onboard()
+	require.Equal(t, s.Engine.Host, rowOf(s).Place.Engine.Host)
+	require.Equal(t, s.Engine.Host+": a sandbox runs on it", checkOf(t, examined(found, 0), "docker").Detail)
+}
+
+func TestAGPUDriverWithoutTheToolkitNamesTheToolkit(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	driver := s.Write("bin/nvidia-smi", "#!/bin/sh\n"+listsOneGPU+"\n")
+	require.NoError(t, os.Chmod(driver, 0o755))
+	s.Env["PATH"], s.Env["BERTH_CDI_DIRS"] = filepath.Dir(driver)+":"+s.Env["PATH"], s.Dir+"/cdi"
+	d := examined(s, 0)
+	require.Equal(t, onboard.CheckOK, d.Status, "no sandbox needs a GPU")
+	require.Contains(t, checkOf(t, d, "gpu").Remedy.First, "install the NVIDIA Container Toolkit")
+	require.Contains(t, s.Run(0, "doctor").Stdout, "nvidia-ctk cdi generate")
+
+	describeGPU(s, listsOneGPU)
+	require.Equal(t, onboard.CheckOK, checkOf(t, examined(s, 0), "gpu").Status)
+}
+
+func TestARuntimeThatNoSandboxNeedsIsNoFailure(t *testing.T) {
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		other := "docker"
+		if s.Engine != nil {
+			other, s.Env["PATH"] = "bwrap", "/nowhere"
+		}
+		for range 2 { // with no sandbox, and with one
+			d := examined(s, 0)
+			require.Equal(t, onboard.CheckOK, d.Status)
+			require.Equal(t, onboard.CheckSkipped, checkOf(t, d, other).Status)
+			s.Onboard()
+		}
+	})
+}
+
+func TestAnEnginesTrialStartsASandboxAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	for _, runtime := range []string{testbed.OnDocker, testbed.OnPodman} {
+		t.Run(runtime, func(t *testing.T) {
+			t.Parallel()
+			s := testbed.NewSite(t, runtime)
+			const proved = "a trial sandbox started, and was isolated"
+			require.Contains(t, checkOf(t, examined(s, 0), "docker").Detail, proved)
+			require.Empty(t, s.Containers())
+			require.Empty(t, cachesOf(s))
+			require.NoDirExists(t, s.Home.Dir())
+
+			withFiles(s)
+			stopDemo(s)
+			d := examined(s, 0, "--fix")
+			require.Contains(t, checkOf(t, d, "docker").Detail, proved)
+			require.Len(t, s.Containers(), 1)
+			require.Len(t, cachesOf(s), 1, "a stopped sandbox uses its cache")
+			require.Equal(t, onboard.StatusStopped, s.JSON(0, "status", "demo").Status, "--fix leaves it stopped")
+			s.Run(0, "start", "demo")
+			require.Equal(t, planted, s.Sh(inventory))
+
+			s.Run(0, "destroy", "demo", "--yes")
+			require.NotEmpty(t, checkOf(t, examined(s, 0, "--fix"), "caches").Fixed)
+			require.Empty(t, cachesOf(s))
+			s.Onboard() // from the image below the cache, which has stayed
+		})
+	}
+}
+
+func TestAnEngineWithNoImageIsOnlyAskedAndTheDoctorSaysSo(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	listener, err := net.Listen("unix", strings.TrimPrefix(s.Env["DOCKER_HOST"], "unix://"))
+	require.NoError(t, err)
+	engine := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Contains(t, []string{http.MethodGet, http.MethodHead}, r.Method, r.URL.Path)
+		switch path.Base(r.URL.Path) {
+		case "_ping", "info":
+			fmt.Fprint(w, `{"OSType":"linux","InitBinary":"docker-init"}`)
+		case "json":
+			fmt.Fprint(w, "[]")
+		default:
+			http.NotFound(w, r)
+		}
+	})}}
+	engine.Start()
+	defer engine.Close()
+	found := checkOf(t, examined(s, 0), "docker")
+	require.Equal(t, onboard.CheckOK, found.Status)
+	require.Contains(t, found.Detail, "that one starts is not proved")
+}
+
+func cachesOf(s *testbed.Site) (tags []string) {
+	images, err := s.Engine.ImageList(s.T.Context(), image.ListOptions{})
+	require.NoError(s.T, err)
+	for _, i := range images {
+		if all := strings.Join(i.RepoTags, " "); strings.Contains(all, s.Home.ID()) {
+			tags = append(tags, all)
+		}
+	}
+	return tags
+}
+
+func runTool(s *testbed.Site, program string, args ...string) {
+	tool := s.With()
+	tool.Binary = testbed.NeedProgram(s.T, program)
+	tool.Run(0, args...)
+}

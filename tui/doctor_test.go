@@ -1,0 +1,51 @@
+package tui
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"berth/onboard"
+	"berth/onboard/session"
+)
+
+func writtenDiagnosis(terminal bool, env map[string]string) string {
+	var out strings.Builder
+	Diagnosis(&out, onboard.Diagnosis{Status: onboard.CheckFail, Checks: []onboard.Check{
+		{ID: "disk", Status: onboard.CheckOK}, {ID: "bwrap", Status: onboard.CheckOK}, {ID: "docker", Status: onboard.CheckSkipped},
+		{ID: "gateway", Sandbox: "demo", Status: onboard.CheckOK, Detail: "it runs", Fixed: "started it"},
+		{ID: "model", Sandbox: "demo", Status: onboard.CheckFail, Detail: "\x1b[2Jthe endpoint said no, at such length that one line cannot hold it",
+			Remedy: session.Remedy{First: "end all of the work that is going on in it with `berth stop demo`", Command: []string{"berth", "start", "demo"},
+				Or: &session.Remedy{First: "to give up", Command: []string{"berth", "destroy", "demo"}}}},
+	}}, DoctorView{Terminal: terminal, Getenv: func(name string) string { return env[name] }})
+	return out.String()
+}
+
+func TestADiagnosisNamesWhatPassedAndSpellsOutTheRest(t *testing.T) {
+	assert.Equal(t, `This machine
+  ok    disk, bwrap
+  skip  docker
+
+demo
+  ok    gateway      it runs
+             fixed:  started it
+  FAIL  model        the endpoint said no, at such length that one line cannot
+                     hold it
+               fix:  end all of the work that is going on in it with
+                     `+"`berth stop demo`"+`
+              then:  berth start demo
+                or:  to give up
+              then:  berth destroy demo
+
+3 ok, 0 to look at, 1 failed, 1 skipped
+`, writtenDiagnosis(false, nil))
+}
+
+func TestADiagnosisHasColourOnlyOnATerminalThatWantsIt(t *testing.T) {
+	plain, xterm := writtenDiagnosis(false, nil), map[string]string{"TERM": "xterm"}
+	assert.Contains(t, writtenDiagnosis(true, xterm), "\x1b[31mFAIL\x1b[0m")
+	assert.Equal(t, plain, Clean(writtenDiagnosis(true, xterm)))
+	assert.Equal(t, plain, writtenDiagnosis(false, xterm))
+	assert.Equal(t, plain, writtenDiagnosis(true, map[string]string{"TERM": "xterm", "NO_COLOR": "1"}))
+}

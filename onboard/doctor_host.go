@@ -324,7 +324,7 @@ func (h *host) checkCaches(ctx context.Context) finding {
 	var removals []func(context.Context) error
 	for _, at := range h.places[1:] {
 		t := h.trials[at]()
-		if t.err != nil || len(h.tenants) > 0 && !h.needs(at) && h.visit.Name != "" {
+		if t.err != nil {
 			continue
 		}
 		unused, err := t.driver.UnusedCaches(ctx)

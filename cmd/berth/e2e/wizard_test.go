@@ -305,7 +305,7 @@ func TestNoColorLeavesNoStyleAndAModelsNameNoEscape(t *testing.T) {
 	p := wizardAtKey(t, s.With("NO_COLOR=1"))
 	keyedModels(s, `{"data":[{"id":"m1"},{"id":"head\u001b]0;title\u0007\u001b[31m\u009b\u202etail"}]}`)
 	p.press(testbed.Key + "\r")
-	p.answer(wizardStep{askModel, "\r"})
+	p.answer(wizardStep{"tail", "\r"})
 	p.takeDefaults()
 	require.NotRegexp(t, "\x1b\\[[0-9;]*m|\x1b]|[\a\u009b\u202e]", p.shown())
 }

@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"berth/journal/home"
+	"berth/onboard/agent"
 	"berth/onboard/inference"
 	"berth/onboard/session"
 	"berth/registry"
@@ -36,6 +38,7 @@ type Interview struct {
 	askedName bool
 	spoke     bool
 	line      []string // the script's line, as of the last run
+	typed     []string // the variables that typed secrets stood in for
 }
 
 // Interview begins one. It asks only what the request leaves open, which may be nothing.
@@ -290,7 +293,8 @@ func (iv *Interview) checkAndRecord(ctx context.Context, q Question, text string
 // reopen makes a question open again, whether an answer or a flag had settled it.
 func (iv *Interview) reopen(ctx context.Context, r refusal) error {
 	ids := []string{r.question}
-	if r.question == "key" {
+	// Someone who has just pasted a key will paste again, and must not find a list there.
+	if r.question == "key" && !slices.ContainsFunc(iv.answers(), func(a session.Answer) bool { return a.Value == paste }) {
 		ids = []string{"key", "key-source"}
 	}
 	for _, id := range ids {
@@ -342,8 +346,16 @@ func (iv *Interview) Trail() (trail []Answered) {
 // Run onboards what was gathered.
 func (iv *Interview) Run(ctx context.Context, sink Sink) Result {
 	if d, err := iv.draft(ctx); err == nil && iv.whole {
+		maps.DeleteFunc(d.options, func(flag string, values []string) bool {
+			return map[string]string{"runtime": "auto", "agent": agent.Default, "gpu": "off"}[flag] == values[0]
+		})
 		words, _ := d.options.words()
 		iv.line = append(berth("onboard", iv.request.Name), words...)
+	}
+	for _, a := range iv.answers() {
+		if a.Secret != "" {
+			iv.typed = append(iv.typed, cmp.Or(map[string]string{"key": typedKey}[a.Question], a.Question))
+		}
 	}
 	request := iv.request
 	request.lock = iv.lock
@@ -379,6 +391,11 @@ func (iv *Interview) Command() []string {
 	}
 	words, _ := iv.optionsOf(iv.publishedPlan()).words()
 	return append(berth("onboard", iv.request.Name), words...)
+}
+
+// Variables returns those that Command needs set, since their secrets were typed here.
+func (iv *Interview) Variables() []string {
+	return slices.Compact(slices.Sorted(slices.Values(iv.typed)))
 }
 
 // Abandon explains an interview that was left: by a signal, with the cause

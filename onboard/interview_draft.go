@@ -162,7 +162,7 @@ func (d *draft) checkRoute(ctx context.Context, current string) *refusal {
 	case err == nil:
 		return nil
 	case errors.Is(err, inference.KeyRefused) && client.Key.IsZero():
-		return &refusal{"key", "This endpoint wants a key."}
+		return &refusal{question: "key"} // nobody's mistake
 	case errors.Is(err, inference.KeyRefused):
 		if current == "key-source" {
 			d.iv.problems["key"] = problemOf(err)

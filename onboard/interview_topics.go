@@ -211,7 +211,7 @@ func (d *draft) askKey(ctx context.Context) *Question {
 	if source := d.given("key-source"); source != "" && source != paste || !d.wantsKey(ctx) {
 		return nil
 	}
-	return &Question{Kind: AskSecret, Prompt: "Paste the key for " + inference.Origin(d.plan.Settings.Route.Endpoint) + ".", Hint: "It is stored on this machine, and never enters the sandbox."}
+	return &Question{Kind: AskSecret, Prompt: "Paste the key for " + inference.Origin(d.plan.Settings.Route.Endpoint) + ".", Hint: "The endpoint wants one. It is stored on this machine, and never enters the sandbox."}
 }
 
 func (d *draft) askModel(ctx context.Context) *Question {

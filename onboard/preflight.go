@@ -137,7 +137,7 @@ func decidePreflight(f preflightFacts) (decision, error) {
 		return apply("dropping the unfinished session"), nil
 	case f.aside:
 		return skip("an unfinished change is left as it is"), nil
-	case f.changed && !f.known():
+	case f.changed && !f.row.Exists() && f.recordedPlan().Place.Runtime == "":
 		return apply("a new sandbox on " + f.sandbox.plan.Place.Runtime), nil
 	case f.changed:
 		return apply("the plan has changed"), nil

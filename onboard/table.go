@@ -85,7 +85,7 @@ func table() []tableRow {
 		{"not_running", exitFailed, is(errSandboxGone, errServerDown, gateway.ErrDown, link.ErrLost), bringBack},
 		{"turn_timed_out", exitFailed, is(agent.ErrTurnTimedOut), longerTurns},
 		{"turn_failed", exitFailed, is(agent.ErrTurnFailed), retry("mend what the agent says; `berth logs` shows its requests")},
-		{"declined", exitFailed, is(ErrDeclined, errLeft, errNoAnswer), retry("to go ahead after all, answer its question")},
+		{"declined", exitFailed, is(ErrDeclined, errLeft, errNoAnswer), retry("decide to go ahead")},
 		{"write_failed", exitFailed, as[*journal.WriteError], makeRoom},
 		{"failed", exitFailed, func(error) bool { return true }, retry("mend the cause")},
 	}

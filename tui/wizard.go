@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"berth/onboard"
@@ -47,10 +48,15 @@ func Wizard(ctx context.Context, iv *onboard.Interview, t Terminal) onboard.Resu
 }
 
 // Equivalent writes the command that does in a script what the answers did, if there were any.
-func Equivalent(w io.Writer, command []string) {
-	if len(command) > 0 {
-		fmt.Fprintf(w, "\nThe same, for a script:\n  %s\n", Clean(onboard.Quote(command...)))
+func Equivalent(w io.Writer, command, variables []string) {
+	if len(command) == 0 {
+		return
 	}
+	with := ""
+	if len(variables) > 0 {
+		with = ", with " + strings.Join(variables, " and ") + " set"
+	}
+	fmt.Fprintf(w, "\nThe same, for a script%s:\n  %s\n", with, Clean(onboard.Quote(command...)))
 }
 
 // interview takes the keyboard only if there is a question, since what is typed ahead is otherwise the shell's.

@@ -79,7 +79,7 @@ func (a *app) wizard(ctx context.Context, iv *onboard.Interview) error {
 	result := tui.Wizard(ctx, iv, tui.Terminal{In: a.stdin, Out: a.stderr, Getenv: os.Getenv})
 	return a.conclude([]onboard.Result{result}, func(r onboard.Result) {
 		tui.Ready(a.stdout, r)
-		tui.Equivalent(a.stdout, iv.Command())
+		tui.Equivalent(a.stdout, iv.Command(), iv.Variables())
 	})
 }
 

@@ -75,7 +75,7 @@ func TestAnInterviewChecksEachAnswerAndItsLineDoesTheSame(t *testing.T) {
 	require.Contains(t, d.expect("name").Problem, "my-bot")
 	require.NoDirExists(t, s.Home.Dir())
 	d.answer("name", "", "endpoint", "http://127.0.0.1:1", "endpoint", s.Model.URL, "model", "m1")
-	require.Equal(t, "This endpoint wants a key.", d.expect("key").Problem, "its list of models is public")
+	require.Empty(t, d.expect("key").Problem, "only now does the endpoint want one, since its list of models is public")
 	d.answer("key", "sk-wrong")
 	require.Contains(t, d.expect("key").Problem, "refused the key")
 	d.answer("key", "Bearer "+testbed.Key)
@@ -102,6 +102,7 @@ func TestAnInterviewChecksEachAnswerAndItsLineDoesTheSame(t *testing.T) {
 		require.Equal(t, strings.HasPrefix(file, "secrets/"), strings.Contains(content, testbed.Key) || strings.Contains(content, chat.TelegramToken), file)
 	}
 	line := d.Command()
+	require.Equal(t, []string{"BERTH_API_KEY", "TELEGRAM_BOT_TOKEN"}, d.Variables())
 	s.Run(0, "destroy", "demo", "--yes")
 	again := s.With("BERTH_API_KEY="+testbed.Key, "TELEGRAM_BOT_TOKEN="+chat.TelegramToken).JSON(0, line[1:]...)
 	require.Equal(t, result.Sandbox.Fingerprint, again.Sandbox.Fingerprint)
@@ -122,7 +123,7 @@ func TestAKeyInTheEnvironmentIsOfferedAndNotUsedUntilChosen(t *testing.T) {
 	d.answer("endpoint", s.Model.URL, "model", "m1")
 	q := d.expect("key-source")
 	require.Equal(t, "OPENAI_API_KEY", q.Choices[0].Value)
-	d.answer("key-source", "", "key", testbed.Key, "agent", "", "options", "", "channels", "", "review", "")
+	d.answer("key-source", "", "key", "sk-wrong", "key", testbed.Key, "agent", "", "options", "", "channels", "", "review", "")
 	require.Nil(t, d.run().Error)
 }
 

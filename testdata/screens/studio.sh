@@ -20,7 +20,7 @@ case ${1-} in
   exec 3<&- 4<&- 5<&- 6<&-
   chmod 755 /home/bin/*
   # bubblewrap refuses an ordinary user who has capabilities. No namespace hides an engine's socket.
-  exec setpriv --inh-caps=-all --ambient-caps=-all env -i PATH="/home/bin:$PATH" HOME=/home/user \
+  exec setpriv --inh-caps=-all --ambient-caps=-all env -i PATH="/home/bin:$PATH" HOME=/home/user SHELL=/bin/sh \
     TERM=xterm LC_ALL=C.UTF-8 TZ=UTC DOCKER_HOST=unix:///home/user/no-engine sh /home/bin/studio --shoot
   ;;
 --shoot) ;;

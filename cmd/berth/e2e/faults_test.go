@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -127,8 +126,7 @@ func liveInjuries() []injury {
 		{name: "a root made writable", check: "isolation", says: "root is writable", inflict: func(s *testbed.Site) func() {
 			testbed.NeedRoot(s.T, "to enter a sandbox's mounts")
 			s.Onboard()
-			said, err := exec.Command(testbed.NeedProgram(s.T, "nsenter"), "--target", fmt.Sprint(guestPID(s)), "--mount", "--pid", "mount", "-n", "-o", "remount,bind,rw", "/").CombinedOutput()
-			require.NoError(s.T, err, "%s", said)
+			runTool(s, "nsenter", "--target", fmt.Sprint(guestPID(s)), "--mount", "--pid", "mount", "-n", "-o", "remount,bind,rw", "/")
 			return func() { stopDemo(s) }
 		}},
 		{name: "a mount that has gone", check: "mounts", says: "shared", inflict: func(s *testbed.Site) func() {

@@ -209,7 +209,7 @@ func TestAnEnginesTrialStartsASandboxAndLeavesNothing(t *testing.T) {
 func TestAnEngineWithNoImageIsOnlyAskedAndTheDoctorSaysSo(t *testing.T) {
 	t.Parallel()
 	s := testbed.NewSite(t, testbed.OnBwrap)
-	listener, err := net.Listen("unix", strings.TrimPrefix(s.Env["DOCKER_HOST"], "unix://"))
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", strings.TrimPrefix(s.Env["DOCKER_HOST"], "unix://"))
 	require.NoError(t, err)
 	engine := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Contains(t, []string{http.MethodGet, http.MethodHead}, r.Method, r.URL.Path)

@@ -71,7 +71,11 @@ func Main(ctx context.Context, h home.Home, ref runtime.Ref, drivers Drivers) er
 	log.Info("gateway started", "sandbox", ref.ID)
 	go g.serveCommands(ctx, listener)
 	err = g.keepLinked(ctx, driver)
-	log.Info("gateway stopped", "reason", err)
+	if errors.Is(err, runtime.StartFailed) { // which is how a driver says that it does not run
+		log.Info("gateway stopped with its sandbox")
+	} else {
+		log.Info("gateway stopped", "reason", err)
+	}
 	if ctx.Err() != nil {
 		return nil
 	}

@@ -49,6 +49,7 @@ func ParseCPUs(text string) (int64, error) {
 
 // ParsePids reads a number of processes and threads.
 func ParsePids(text string) (int64, error) {
+	text = strings.TrimSuffix(text, ".0") // as some tools write a whole number in JSON
 	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	if err != nil || n != 0 && (n < minPids || n > maxPids) {
 		return 0, fmt.Errorf("not a whole number from %d to %d", minPids, maxPids)

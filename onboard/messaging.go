@@ -46,12 +46,13 @@ func (r *run) observeMessaging(ctx context.Context) (f messagingFacts, err error
 func (b Berth) grants(name string) messaging.Grants { return messaging.OpenGrants(b.Home.Chat(name)) }
 
 func decideMessaging(f messagingFacts) (decision, error) {
+	connected := f.gateway.Channels == f.planned.Digest() && brokenBridge(f.planned, f.gateway.Bridges) == nil
 	switch {
 	case f.planned.Digest() != f.published.Digest() || len(f.planned) == 0 && f.gateway.Channels != "":
 		return apply("the channels have changed"), nil
 	case len(f.planned) == 0:
 		return skip("no channel is chosen"), nil
-	case f.gateway.Channels != f.planned.Digest() || brokenBridge(f.planned, f.gateway.Bridges) != nil:
+	case !connected:
 		return apply("a channel is not connected"), nil
 	case f.closed:
 		return apply("nobody may talk to the bot yet"), nil
@@ -120,11 +121,11 @@ func (r *run) publishChannel(ctx context.Context, channel *registry.Channel) err
 			return account.Explain(err)
 		}
 	}
-	others := slices.DeleteFunc(slices.Clone(r.row.Channels), func(c registry.Channel) bool { return c.Name == channel.Name })
-	all := append(others, *channel)
+	all := slices.DeleteFunc(slices.Clone(r.row.Channels), func(c registry.Channel) bool { return c.Name == channel.Name })
+	all = append(all, *channel)
 	slices.SortFunc(all, func(a, b registry.Channel) int { return cmp.Compare(a.Name, b.Name) })
+	// A bot that is another's leaves the journal's plan unchecked, so that a resume reads the token again.
 	if err := r.publishChannels(ctx, all); err != nil || r.aside || samePlan(*r.latest.Plan, r.plan) {
-		// A bot that is another's leaves the plan unchecked, so that a new token is read again.
 		return err
 	}
 	return r.savePlan()

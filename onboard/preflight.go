@@ -24,6 +24,8 @@ type preflightFacts struct {
 	aside       bool
 }
 
+func (f preflightFacts) waiting() bool { return f.unavailable != nil }
+
 // takePreflight is step.take, but for a plan that must be recorded even as the step pauses.
 func takePreflight(ctx context.Context, r *run) (decision, error) {
 	facts, err := r.observePreflight(ctx)
@@ -141,7 +143,7 @@ func decidePreflight(f preflightFacts) (decision, error) {
 		return apply("a new sandbox on " + f.sandbox.plan.Place.Runtime), nil
 	case f.changed:
 		return apply("the plan has changed"), nil
-	case f.unavailable != nil:
+	case f.waiting():
 		return skip("nothing can be done now"), nil
 	case f.latest.Unfinished():
 		return apply(fmt.Sprint("resuming, as attempt ", f.latest.Attempt+1)), nil
@@ -165,7 +167,7 @@ func (r *run) applyPreflight(ctx context.Context, f preflightFacts) error {
 			return err
 		}
 	}
-	if f.unavailable != nil {
+	if f.waiting() {
 		return nil
 	}
 	return r.sweep(ctx)

@@ -78,7 +78,7 @@ func scenarios() []scenario {
 		{"channel", false, func(s *testbed.Site, round int) (_, _ []string, _ func(testbed.Outcome)) {
 			old, bot := withFiles(s), withTelegram(s)
 			delete(s.Env, "TELEGRAM_ALLOWED_IDS") // so that a pairing code is made too
-			line := append(resume, "--channel", "telegram")
+			line := []string{"onboard", "demo", "--channel", "telegram"}
 			return line, line, func(o testbed.Outcome) {
 				require.Zero(s.T, o.Status, o.Stderr)
 				require.Equal(s.T, old, requireConverged(s))
@@ -93,7 +93,7 @@ func scenarios() []scenario {
 			withFiles(s)
 			withTelegram(s)
 			s.Resume(0, "--channel", "telegram")
-			line := append(resume, "--channel", "none")
+			line := []string{"onboard", "demo", "--channel", "none"}
 			return line, line, func(o testbed.Outcome) {
 				require.Zero(s.T, o.Status, o.Stderr)
 				requireConverged(s)

@@ -328,7 +328,7 @@ func (p *patient) checkSession(context.Context) finding {
 	found := p.sick(errUnfinished, nil)
 	found.status, found.detail = CheckWarn, fmt.Sprintf("%s is unfinished", p.latest.ID)
 	if failure := p.latest.Failure; failure != nil {
-		found.detail, found.remedy = fmt.Sprintf("%s is %s: %s", p.latest.ID, p.latest.State, failure.Message), failure.Remedy
+		found.detail, found.remedy = "its onboarding stopped: "+strings.TrimPrefix(failure.Message, p.name+": "), failure.Remedy
 	}
 	return found
 }

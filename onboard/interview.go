@@ -3,6 +3,7 @@ package onboard
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"maps"
@@ -123,11 +124,24 @@ func (iv *Interview) open(ctx context.Context) (*Question, error) {
 // recordRequest begins the journal with the name and the flags, which a resumed wizard must not ask for.
 func (iv *Interview) recordRequest(ctx context.Context) error {
 	flags, err := iv.request.Options.settled()
-	// What may hold a secret stays out of the journal.
-	maps.DeleteFunc(flags, func(flag string, values []string) bool {
-		return slices.ContainsFunc(values, func(value string) bool { return maySpill(flag, value) })
-	})
-	return first(err, iv.record(ctx, session.Answer{Question: "name", Value: iv.request.Name, Flags: flags}, home.Secret{}))
+	if err != nil {
+		return err
+	}
+	if iv.request.Config != "" {
+		flags[configFlag] = []string{iv.request.Config}
+	}
+	// What may hold a secret is stored as one.
+	delicate, secret := Options{}, home.Secret{}
+	for flag, values := range flags {
+		if slices.ContainsFunc(values, func(value string) bool { return maySpill(flag, value) }) {
+			delicate[flag] = values
+			delete(flags, flag)
+		}
+	}
+	if text, _ := json.Marshal(delicate); len(delicate) > 0 {
+		secret = home.NewSecret(string(text))
+	}
+	return iv.record(ctx, session.Answer{Question: "name", Value: iv.request.Name, Flags: flags}, secret)
 }
 
 func (iv *Interview) askWhich(ctx context.Context) (*Question, error) {
@@ -269,6 +283,9 @@ func (iv *Interview) checkAndRecord(ctx context.Context, q Question, text string
 		}
 		answer.Value = ""
 	}
+	if before, err := iv.draft(ctx); err == nil {
+		answer.Origin = before.originOf(q.ID)
+	}
 	d, err := iv.draft(ctx, pending{answer, secret})
 	var refused *refusal
 	if err != nil {
@@ -353,7 +370,7 @@ func (iv *Interview) Run(ctx context.Context, sink Sink) Result {
 		iv.line = append(berth("onboard", iv.request.Name), words...)
 	}
 	for _, a := range iv.answers() {
-		if a.Secret != "" {
+		if a.Secret != "" && a.Question != "name" {
 			iv.typed = append(iv.typed, cmp.Or(map[string]string{"key": typedKey}[a.Question], a.Question))
 		}
 	}

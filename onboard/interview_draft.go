@@ -3,12 +3,12 @@ package onboard
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"berth/journal/home"
 	"berth/onboard/inference"
+	"berth/onboard/messaging"
 	"berth/onboard/messaging/services"
 	"berth/onboard/session"
 	"berth/runtime"
@@ -17,8 +17,7 @@ import (
 // A draft is the plan as far as the answers go, made by the run's own planner.
 type draft struct {
 	*planner
-	iv      *Interview
-	answers []session.Answer
+	iv *Interview
 }
 
 // pending is an answer that is being checked, and so is not in the journal.
@@ -29,18 +28,13 @@ type pending struct {
 
 func (iv *Interview) draft(ctx context.Context, unchecked ...pending) (*draft, error) {
 	r := &run{Berth: iv.Berth, stored: iv.stored, request: iv.request, machine: newMachine(session.New), keyring: newKeyring(iv.Home, iv.stored)}
-	d := &draft{iv: iv, answers: iv.answers()}
+	d, answers := &draft{iv: iv}, iv.answers()
 	for _, p := range unchecked {
 		p.answer.Secret = r.keyring.add(p.secret)
-		d.answers = append(d.answers, p.answer)
+		answers = append(answers, p.answer)
 	}
-	// One whose secret never reached the disk was not given.
-	d.answers = slices.DeleteFunc(d.answers, func(a session.Answer) bool {
-		_, err := r.keyring.read(a.Secret)
-		return err != nil
-	})
 	var err error
-	if d.planner, err = r.newPlanner(ctx, d.answers); err != nil {
+	if d.planner, err = r.newPlanner(ctx, answers); err != nil {
 		return d, err
 	}
 	parts := []func(context.Context) error{d.settings, d.inputs, d.network, d.route, d.channels}
@@ -55,21 +49,14 @@ func (iv *Interview) draft(ctx context.Context, unchecked ...pending) (*draft, e
 	return d, nil
 }
 
-// keyIsChosen keeps a key that merely lies in the environment from being used.
+// keyIsChosen is false while a refused key waits for its successor.
 func (d *draft) keyIsChosen() bool {
-	return d.options.names(keyFlagNames()...) || d.given("provider") == "" && !slices.Contains(d.iv.redo, "key")
-}
-
-func (d *draft) given(question string) string {
-	if i := slices.IndexFunc(d.answers, func(a session.Answer) bool { return a.Question == question }); i >= 0 {
-		return d.answers[i].Value
-	}
-	return ""
+	return d.options.names(keyFlagNames()...) || !slices.Contains(d.iv.redo, "key")
 }
 
 // answered reports whether an answer, a flag or the config file has settled a question.
 func (d *draft) answered(question string) bool {
-	if slices.ContainsFunc(d.answers, func(a session.Answer) bool { return a.Question == question }) {
+	if slices.ContainsFunc(d.taken, func(a session.Answer) bool { return a.Question == question }) {
 		return true
 	}
 	return d.options.names(topicOf(question).flags...) && !slices.Contains(d.iv.redo, question)
@@ -89,33 +76,6 @@ const (
 	customise = "choose"
 	later     = "later"
 )
-
-// typedKey is the variable that a typed key passes for. It is not the provider's
-// own, whose value a resume would otherwise take in its place.
-const typedKey = "BERTH_API_KEY"
-
-// layerOf returns the options and variables that answers amount to.
-func (r *run) layerOf(answers []session.Answer) layer {
-	l := layer{options: Options{}, variables: map[string]string{}}
-	for _, a := range answers {
-		maps.Copy(l.options, a.Flags)
-		for _, flag := range topicOf(a.Question).flags { // asked again, in place of a flag that failed
-			delete(l.options, flag)
-		}
-		secret, err := r.keyring.read(a.Secret)
-		switch flags := topicOf(a.Question).flags; {
-		case err != nil || a.Value == paste:
-		case a.Question == "key":
-			l.options["api-key-env"], l.variables[typedKey] = []string{typedKey}, secret.Reveal()
-		case a.Secret != "":
-			l.variables[a.Question] = secret.Reveal()
-		case len(flags) > 0 && a.Value != "" && (a.Value != none || a.Question == "key-source"):
-			l.options[flags[0]] = []string{a.Value}
-		}
-	}
-	l.options, _ = l.options.settled()
-	return l
-}
 
 func describeAnswer(a session.Answer) string {
 	switch {
@@ -207,38 +167,16 @@ func (d *draft) checkTokens(ctx context.Context, current string) *refusal {
 				err = account.Explain(err)
 			}
 		}
-		if err != nil && mine {
-			return &refusal{current, problemOf(err)}
-		} else if err != nil {
+		refused, _ := errors.AsType[*messaging.Error](err)
+		switch {
+		case err == nil:
+		case refused != nil && refused.AppToken:
+			return &refusal{service.AppToken.Name, problemOf(err)}
+		case errors.Is(err, messaging.TokenRefused) || !mine:
 			return &refusal{service.Token.Name, problemOf(err)}
+		default:
+			return &refusal{current, problemOf(err)}
 		}
 	}
 	return nil
-}
-
-// A layer is one source of settings: the answers, the config file or the flags.
-type layer struct {
-	options   Options
-	variables map[string]string
-}
-
-func keyFlagNames() []string { return []string{"api-key-env", "api-key-file", "api-key-command"} }
-
-// over returns l laid over under. What only makes sense beside something that l replaces goes with it.
-func (l layer) over(under layer) layer {
-	merged := layer{maps.Clone(under.options), maps.Clone(under.variables)}
-	drop := func(when bool, flags ...string) {
-		maps.DeleteFunc(merged.options, func(flag string, _ []string) bool { return when && slices.Contains(flags, flag) })
-	}
-	differs := func(flag string) bool {
-		return l.options.names(flag) && under.options.names(flag) && !slices.Equal(l.options[flag], under.options[flag])
-	}
-	drop(differs("provider"), "endpoint", "model")
-	drop(differs("provider") || l.options.names(keyFlagNames()...), keyFlagNames()...)
-	drop(differs("endpoint") && under.variables[typedKey] != "", keyFlagNames()...)
-	drop(l.options.names("image"), "from", "context", "build-arg")
-	drop(l.options.names("from"), "image")
-	maps.Copy(merged.options, l.options)
-	maps.Copy(merged.variables, l.variables)
-	return merged
 }

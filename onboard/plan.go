@@ -23,6 +23,7 @@ import (
 type planner struct {
 	*run
 	base    session.Plan
+	taken   []session.Answer // the wizard's answers that count
 	missing []string
 }
 
@@ -36,26 +37,15 @@ func (q *Request) loadConfig(ctx context.Context) error {
 	return q.configErr
 }
 
-// newPlanner lays the flags over the config file, and that over the wizard's answers.
+// newPlanner starts the plan from what is recorded.
 func (r *run) newPlanner(ctx context.Context, answers []session.Answer) (p *planner, err error) {
 	p = &planner{run: r, base: r.recordedPlan()}
 	if r.request.Fresh || r.request.startOnly {
 		p.base, answers = r.publishedPlan(), nil
 	}
-	if err := r.request.loadConfig(ctx); err != nil {
+	if err := p.gather(ctx, answers); err != nil {
 		return p, err
 	}
-	flags, err := r.request.Options.settled()
-	if err != nil {
-		return p, err
-	}
-	if r.request.config.options, err = r.request.config.options.settled(); err != nil {
-		return p, err
-	}
-	all := layer{options: flags}.over(r.request.config.over(r.layerOf(answers)))
-	getenv := r.Getenv
-	r.request.Options, r.options = flags, all.options
-	r.Getenv = func(name string) string { return cmp.Or(all.variables[name], getenv(name)) }
 	if r.plan = p.base; !r.plan.Recreates(r.row) {
 		r.plan.Consent = nil
 	}

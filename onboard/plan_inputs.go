@@ -93,14 +93,16 @@ func (p *planner) pairs(flag string, into *map[string]string) error {
 	return nil
 }
 
-// keepKeyOut refuses a variable that would carry the route's key into the sandbox.
+// keepKeyOut refuses a variable that would carry the route's key or a bot's token into the sandbox.
 func (p *planner) keepKeyOut(context.Context) error {
-	key, _ := p.keyring.read(p.plan.Settings.Route.Key)
-	for flag, pairs := range map[string]map[string]string{"env": p.plan.Inputs.Env, "build-arg": p.plan.Inputs.Build.Args} {
-		for name, value := range pairs {
-			const shortestRealKey = 12
-			if len(key.Reveal()) >= shortestRealKey && strings.Contains(value, key.Reveal()) {
-				return &inputError{flag, fmt.Errorf("%s holds the provider's key, which stays on the host: the gateway puts it on each request", name)}
+	const shortestRealKey = 12
+	for _, id := range append(p.plan.Channels.Secrets(), p.plan.Settings.Route.Key) {
+		key, _ := p.keyring.read(id)
+		for flag, pairs := range map[string]map[string]string{"env": p.plan.Inputs.Env, "build-arg": p.plan.Inputs.Build.Args} {
+			for name, value := range pairs {
+				if len(key.Reveal()) >= shortestRealKey && strings.Contains(value, key.Reveal()) {
+					return &inputError{flag, fmt.Errorf("%s holds a key or a token, which stays on the host, where the gateway uses it", name)}
+				}
 			}
 		}
 	}

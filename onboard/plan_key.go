@@ -43,6 +43,11 @@ func (p *planner) key(ctx context.Context) error {
 		return err
 	}
 	namesProvider := p.options.names("provider")
+	// Choosing a provider in the wizard does not choose the key that lies in the environment.
+	if flag == "" && len(provider.KeyVariables) > 0 && p.given("provider") != "" && !p.request.Options.names("provider") {
+		p.missing = append(p.missing, "a key: name --api-key-env, --api-key-file or --api-key-command")
+		return nil
+	}
 	if flag == "" && namesProvider && route.KeySource == (registry.KeySource{}) && len(provider.KeyVariables) > 0 {
 		route.KeySource.Env = provider.KeyVariables[0]
 		for _, variable := range provider.KeyVariables {
@@ -68,7 +73,7 @@ func (p *planner) key(ctx context.Context) error {
 	switch {
 	case err == nil:
 		route.Key = p.keyring.add(key)
-	case errors.Is(err, errKeyUnset) && flag == "" && route.Key != "":
+	case errors.Is(err, errKeyUnset) && route.Key != "" && (flag == "" || source == old.KeySource && !p.request.Options.names(flag)):
 	case errors.Is(err, errKeyUnset):
 		p.missing = append(p.missing, fmt.Sprintf("a key: set %s, or name --api-key-env, --api-key-file or --api-key-command", source.Env))
 	case errors.Is(err, home.ErrSecretLost):

@@ -32,7 +32,10 @@ func (p *planner) network(ctx context.Context) error {
 	either := func(name string) string { return cmp.Or(p.Getenv(name), p.Getenv(strings.ToLower(name))) }
 	proxy, named := p.options.one("proxy")
 	firstRun := !p.row.HasSandbox() && p.options.names("provider")
-	if named || firstRun && network.HTTPProxy+network.HTTPSProxy == "" {
+	unset := proxy == "env" && either("HTTP_PROXY")+either("HTTPS_PROXY") == ""
+	if unset && network.HTTPProxy+network.HTTPSProxy != "" {
+		p.warn("no proxy variable is set, so the recorded proxy stays; `--proxy none` would remove it")
+	} else if named || firstRun && network.HTTPProxy+network.HTTPSProxy == "" {
 		plain, secure := proxy, proxy
 		switch proxy {
 		case none:

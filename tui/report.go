@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -51,8 +52,12 @@ func Ready(w io.Writer, r onboard.Result) {
 	}
 	if r.Pairing != nil {
 		Pairing(w, r.Pairing)
+	} else if slices.ContainsFunc(r.Channels, isClosed) {
+		fmt.Fprintf(w, "  Nobody may write to it yet: `berth pair %s` makes a code.\n", r.Name)
 	}
 }
+
+func isClosed(c onboard.ChannelResult) bool { return len(c.Allowed)+len(c.Paired) == 0 }
 
 // Pairing writes a code, and what to do with it.
 func Pairing(w io.Writer, p *onboard.Pairing) {
@@ -115,6 +120,7 @@ func Status(w io.Writer, r onboard.Result) {
 	add("gateway", fmt.Sprint("process ", r.Gateway.PID), r.Gateway.PID != 0)
 	for _, c := range r.Channels {
 		add(c.Name, strings.TrimSuffix(fmt.Sprintf("%s, as %s: %s", c.Status, c.Bot, c.Detail), ": "), true)
+		add("", "nobody may write to it yet: `berth pair "+r.Name+"` makes a code", isClosed(c))
 		add("", "allowed: "+strings.Join(c.Allowed, ", "), len(c.Allowed) > 0)
 		add("", "paired: "+strings.Join(c.Paired, ", "), len(c.Paired) > 0)
 	}

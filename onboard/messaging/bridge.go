@@ -145,7 +145,7 @@ const maxText = 32 << 10
 
 func (r receiver) Receive(m Message) error {
 	channel := r.account().Channel
-	if !m.Direct && (!m.Mentioned && !channel.Unprompted || len(channel.Rooms) > 0 && !slices.Contains(channel.Rooms, m.Room)) {
+	if !m.Direct && !m.Mentioned && !channel.Unprompted || !inAllowedPlace(channel, m) {
 		if m.Mentioned {
 			r.log.Info("message dropped", "reason", "the group is not allowed", "group", m.Room, "sender", m.Sender)
 		}
@@ -172,21 +172,28 @@ func (r receiver) Receive(m Message) error {
 	return err
 }
 
-// admit reports whether a sender may talk to the agent. A pairing code lets its
-// sender in, and becomes the command that greets them.
-func (b *bridge) admit(channel registry.Channel, m *Message) (bool, error) {
-	grant := Grant{Channel: channel.Name, User: m.Sender}
-	if slices.Contains(channel.Users, m.Sender) {
+// allows fails, and so confirms nothing, while it cannot tell whether a sender has paired.
+func (b *bridge) allows(channel registry.Channel, sender string) (bool, error) {
+	if slices.Contains(channel.Users, sender) {
 		return true, nil
 	}
 	paired, err := b.hub.grants.List()
 	if err != nil {
-		// Refusing the message would stop those of everyone behind it.
-		b.log.Error("message dropped", "reason", err, "sender", m.Sender)
-		return false, nil
+		return false, &Error{Fault: InboxDamaged, Detail: err.Error()}
 	}
-	if slices.Contains(paired, grant) {
-		return true, nil
+	return slices.Contains(paired, Grant{Channel: channel.Name, User: sender}), nil
+}
+
+func inAllowedPlace(channel registry.Channel, m Message) bool {
+	return m.Direct || len(channel.Rooms) == 0 || slices.Contains(channel.Rooms, m.Room)
+}
+
+// admit reports whether a sender may talk to the agent. A pairing code lets its
+// sender in, and becomes the command that greets them.
+func (b *bridge) admit(channel registry.Channel, m *Message) (bool, error) {
+	grant := Grant{Channel: channel.Name, User: m.Sender}
+	if allowed, err := b.allows(channel, m.Sender); allowed || err != nil {
+		return allowed, err
 	}
 	if b.guessed == m.key() {
 		return false, nil
@@ -197,7 +204,11 @@ func (b *bridge) admit(channel registry.Channel, m *Message) (bool, error) {
 		m.Text, m.Attachment = commandStart, ""
 	} else if err == nil {
 		b.guessed = m.key()
-		b.log.Info("message dropped", "reason", "the sender is not allowed", "sender", m.Sender)
+		reason := "the sender is not allowed"
+		if _, guess := asCode(m.Text); guess {
+			reason = "the pairing code is wrong, used, void or expired; `berth pair` makes another"
+		}
+		b.log.Info("message dropped", "reason", reason, "sender", m.Sender)
 	}
 	return redeemed, err
 }

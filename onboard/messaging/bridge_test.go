@@ -7,9 +7,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"berth/journal"
 	"berth/onboard/messaging"
 	"berth/onboard/messaging/telegram"
 	"berth/testdata/chat"
@@ -88,4 +90,32 @@ func TestAMessageThatCannotBeStoredIsNotConfirmed(t *testing.T) {
 
 	require.NoError(t, os.Remove(r.Dir))
 	require.Equal(t, []string{"heard keep me"}, r.AwaitReplies(said, 1))
+}
+
+func TestShuttingSomeoneOutDropsTheirWaitingMessages(t *testing.T) {
+	r, server, running, release := holding(t)
+	r.Connect().Say(chat.Said{Sender: 1, Text: "running"})
+	r.Say(chat.Said{Sender: 1, Text: "waiting"})
+	testbed.Eventually(t, "both are taken", func() bool { return server.Unconfirmed() == 0 && running.Load() == 1 })
+	r.Account.Channel.Users = []string{r.UserID(2)}
+	r.Connect()
+	release()
+	testbed.Eventually(t, "it is dropped", func() bool { return strings.Contains(r.Log(), "no longer allowed") })
+	require.Equal(t, []string{"running"}, r.Prompts())
+}
+
+func TestUnreadablePairingsLoseNoMessage(t *testing.T) {
+	r := chat.NewRig(t, chat.NewTelegram(t), telegram.New).Connect()
+	pairing, err := messaging.OpenGrants(r.Dir).NewCode(t.Context(), time.Now())
+	require.NoError(t, err)
+	r.Talk(chat.Said{Sender: 7, Text: pairing.Code})
+	path := r.Dir + "/grants.jsonl"
+	whole, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, journal.WriteFile(path, append([]byte("damage\n"), whole...)))
+	said := chat.Said{Sender: 7, Text: "keep me"}
+	r.Say(said)
+	require.ErrorIs(t, r.Await(messaging.Failed).Error, messaging.InboxDamaged)
+	require.NoError(t, journal.WriteFile(path, whole))
+	require.Equal(t, "heard keep me", r.AwaitReplies(said, 2)[1])
 }

@@ -1,6 +1,7 @@
 package messaging
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,11 +80,17 @@ func (b *bridge) advance(e entry, epoch string) error {
 		return answer(noticeNew, restart{e.Address, e.ID})
 	}
 	reply, err := b.turn(e, epoch)
+	if errors.Is(err, errShutOut) {
+		b.log.Info("message dropped", "reason", err, "sender", e.Sender)
+		return b.inbox.record(progress{Key: e.Key, Stage: done})
+	}
 	if err != nil {
 		return err
 	}
 	return answer(reply)
 }
+
+var errShutOut = errors.New("the sender or the group is no longer allowed")
 
 // quoted reminds a sender which of their messages is meant.
 func quoted(text string) string {
@@ -109,6 +116,11 @@ func (b *bridge) turn(e entry, epoch string) (string, error) {
 	ask, err := b.hub.agent(ctx)
 	if err != nil {
 		return "", err
+	}
+	// The rules may have changed while the message waited.
+	now := b.account().Channel
+	if allowed, err := b.allows(now, e.Sender); !allowed || !inAllowedPlace(now, e.Message) {
+		return "", cmp.Or(err, errShutOut)
 	}
 	if err := b.inbox.record(progress{Key: e.Key, Stage: started}); err != nil {
 		return "", err

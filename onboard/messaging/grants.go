@@ -16,7 +16,7 @@ import (
 	"berth/journal"
 )
 
-// A pairing code has 40 bits, and is good for one use.
+// A pairing code has 38 bits, and is good for one use.
 const (
 	codeLifetime = 15 * time.Minute
 	maxGuesses   = 5
@@ -123,9 +123,11 @@ type Pairing struct {
 func (g Grants) NewCode(ctx context.Context, now time.Time) (Pairing, error) {
 	var text [8]byte
 	_, _ = rand.Read(text[:]) // never fails
-	for i, b := range text {
+	for i, b := range text[:len(text)-1] {
 		text[i] = codeAlphabet[int(b)%len(codeAlphabet)]
 	}
+	// With a digit that no letter passes for, a mere word can never be right, and need not count as a guess.
+	text[len(text)-1] = '2' + text[len(text)-1]%8
 	p := Pairing{string(text[:4]) + "-" + string(text[4:]), now.Add(codeLifetime).UTC().Truncate(time.Second)}
 	return p, g.change(ctx, func(grantState) []journal.Record {
 		return []journal.Record{code{fingerprint.Sum(text[:]), p.Expires}}
@@ -147,15 +149,14 @@ func (g Grants) Revoke(ctx context.Context, user string) (revoked []Grant, err e
 }
 
 // asCode returns the code that a message is, as people type one. sure is false
-// for what may as well be a word, which is never counted as a wrong guess
-// unless it has a digit or the hyphen.
+// for what may as well be a word, which is not counted as a wrong guess.
 func asCode(text string) (typed string, sure bool) {
 	match := regexp.MustCompile("^(?i:/?(?:start|pair) +)?[`*\"']*([0-9A-Za-z]{4})([- ]?)([0-9A-Za-z]{4})[`*\"'.]*$").FindStringSubmatch(strings.TrimSpace(text))
 	if match == nil {
 		return "", false
 	}
 	typed = match[1] + match[3]
-	return strings.NewReplacer("O", "0", "I", "1", "L", "1").Replace(strings.ToUpper(typed)), match[2] == "-" || strings.ContainsAny(typed, "0123456789")
+	return strings.NewReplacer("O", "0", "I", "1", "L", "1").Replace(strings.ToUpper(typed)), match[2] == "-" && typed == strings.ToUpper(typed) || strings.ContainsAny(typed, "0123456789")
 }
 
 // redeem lets a user in if their message is the code that is in force.

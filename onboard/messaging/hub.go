@@ -105,8 +105,8 @@ func (h *Hub) Set(accounts []Account, reconnect bool) {
 	h.changed()
 }
 
-// InboxDamaged is the fault of a channel whose inbox cannot be read. Its bytes are left alone.
-const InboxDamaged Fault = "its inbox cannot be read"
+// InboxDamaged is the fault of a channel whose stored state cannot be read. The bytes are left alone.
+const InboxDamaged Fault = "its inbox or its pairings cannot be read"
 
 func (h *Hub) start(path string, account Account) (*bridge, error) {
 	in, err := openInbox(path, inboxKinds()...)

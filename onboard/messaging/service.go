@@ -89,11 +89,12 @@ func (f Fault) Error() string { return string(f) }
 
 // An Error is a Fault with what the service said. errors.Is matches it to its Fault.
 type Error struct {
-	Channel string        `json:"channel,omitempty"` // the core fills it in
-	Fault   Fault         `json:"fault"`
-	Detail  string        `json:"detail"`
-	Fix     string        `json:"fix,omitempty"` // what a person can do, where the adapter knows
-	Wait    time.Duration `json:"-"`             // how long a rate limit lasts
+	Channel  string        `json:"channel,omitempty"` // the core fills it in
+	Fault    Fault         `json:"fault"`
+	Detail   string        `json:"detail"`
+	Fix      string        `json:"fix,omitempty"`       // what a person can do, where the adapter knows
+	AppToken bool          `json:"app_token,omitempty"` // it is the second token that failed
+	Wait     time.Duration `json:"-"`                   // how long a rate limit lasts
 }
 
 func (e *Error) Unwrap() error { return e.Fault }

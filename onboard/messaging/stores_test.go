@@ -91,7 +91,7 @@ func TestACodeExpiresBearsFewGuessesAndWorksOnce(t *testing.T) {
 		code := fresh()
 		for range guesses {
 			require.False(t, redeems("0000-0000", 0))
-			require.False(t, redeems("good luck", 0), "words are no guess")
+			require.False(t, redeems("well-done", 0), "words are no guess")
 		}
 		require.Equal(t, works, redeems(code, 0))
 	}

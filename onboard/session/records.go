@@ -54,7 +54,8 @@ type Answer struct {
 	Question  string              `json:"question"`
 	Value     string              `json:"value,omitempty"`
 	Secret    home.SecretID       `json:"secret,omitempty"`
-	Flags     map[string][]string `json:"flags,omitempty"` // with the name: those that the wizard was started with
+	Origin    string              `json:"origin,omitempty"` // the only party that a key was given for
+	Flags     map[string][]string `json:"flags,omitempty"`  // with the name: those that the wizard was started with
 	Withdrawn bool                `json:"withdrawn,omitempty"`
 }
 

@@ -101,3 +101,12 @@ func TestTheSampleConfigFileOpens(t *testing.T) {
 	s.Run(0, "onboard", "demo", "--config", s.Write("berth.yaml", string(sample)))
 	require.Equal(t, string(sample), s.Run(0, "config", "demo").Stdout)
 }
+
+func TestAFileThatSaysProxyEnvKeepsTheRecordedOneWhereNoneIsSet(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	s.With("HTTPS_PROXY=http://127.0.0.1:1").Onboard()
+	network := rowOf(s).Settings.Network
+	require.Contains(t, s.JSON(0, "onboard", "demo", "--config", s.Write("c.yaml", s.Run(0, "config", "demo").Stdout)).Warnings[0], "the recorded proxy stays")
+	require.Equal(t, network, rowOf(s).Settings.Network)
+}

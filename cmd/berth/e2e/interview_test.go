@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -172,4 +173,71 @@ func TestAFailedRunReopensItsQuestion(t *testing.T) {
 	d.Close()
 	require.NotEqual(t, old, requireConverged(s))
 	require.Equal(t, "1\n", s.Sh("echo $A"))
+}
+
+// uninvited is an endpoint that must see no key.
+func uninvited(t *testing.T) *testbed.Model {
+	m := testbed.NewModel(t)
+	m.Override(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" || strings.HasPrefix(r.URL.Path, "/bot") {
+			t.Errorf("%s came with a key", r.URL.Path)
+		}
+		m.Answer(w, r)
+	})
+	return m
+}
+
+func TestATypedSecretIsNeverCarriedToAnotherOrigin(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	withTelegram(s)
+	delete(s.Env, "TELEGRAM_BOT_TOKEN")
+	d := interview(t, s, compatible("demo"))
+	d.answer("endpoint", s.Model.URL, "model", "m1", "key", testbed.Key, "agent", "", "options", "", "channels", "telegram", "TELEGRAM_BOT_TOKEN", chat.TelegramToken)
+	d.Close()
+	other := uninvited(t)
+	require.Contains(t, s.With("TELEGRAM_API_URL="+other.URL).Resume(2).Error.Message, "TELEGRAM_BOT_TOKEN")
+	require.Equal(t, "key_refused", s.Resume(1, "--endpoint", other.URL).Error.Code)
+}
+
+func TestAResumeDoesNotTakeTheKeyThatWasDeclined(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	testbed.Need(t, "a network of its own, to look for model servers in", os.Getenv("BERTH_TEST_ISOLATED") != "")
+	s.Env["OPENAI_API_KEY"] = testbed.Key
+	d := interview(t, s, onboard.Request{Name: "demo", Options: onboard.Options{"endpoint": {uninvited(t).URL}}})
+	d.answer("provider", "openai", "key-source", "paste")
+	d.Close()
+	require.Contains(t, s.Resume(2, "--model", "m1").Error.Message, "--api-key-env")
+}
+
+func TestAnInterviewKeepsItsConfigFileAndMayCorrectIt(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	s.Env["BAD"] = "sk-revoked"
+	file := s.Write("berth.yaml", "provider: openai-compatible\nendpoint: "+s.Model.URL+"\napi-key-env: BAD\nworkdir: app")
+	d := interview(t, s, onboard.Request{Name: "demo", Config: file, Options: onboard.Options{"env": {"MY_TOKEN=looks-like-a-secret"}}})
+	d.answer("model", "m1", "key", testbed.Key)
+	d.expect("agent")
+	d.Close()
+	s.Resume(0)
+	require.Equal(t, "/workspace/app looks-like-a-secret\n", s.Sh("echo $PWD $MY_TOKEN"))
+
+	id := requireConverged(s)
+	s.Write("own.yaml", s.Run(0, "config", "demo").Stdout)
+	require.Equal(t, id, s.JSON(0, "onboard", "demo", "--config", "own.yaml").Sandbox.ID, "the typed key stays")
+}
+
+func TestTheSlackTokenThatWasRefusedIsTheOneAskedFor(t *testing.T) {
+	t.Parallel()
+	for _, wrong := range []string{"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"} {
+		s := testbed.NewSite(t, testbed.OnBwrap)
+		withSlack(s)
+		right := s.Env[wrong]
+		s.Env[wrong] += "0"
+		s.Model.SetKey("")
+		d := interview(t, s, compatible("demo"))
+		d.answer("endpoint", s.Model.URL, "model", "m1", "agent", "", "options", "", "channels", "slack", wrong, right)
+		d.expect("review")
+	}
 }

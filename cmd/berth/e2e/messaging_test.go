@@ -200,6 +200,7 @@ func TestBadChannelInputWritesNothing(t *testing.T) {
 	} {
 		require.Contains(t, s.With(variables...).JSON(2, s.Line("--channel", "slack")...).Error.Message, cause)
 	}
+	require.Contains(t, s.JSON(2, s.Line("--channel", "slack", "--env", "T="+s.Env["SLACK_BOT_TOKEN"])...).Error.Message, "stays on the host")
 	require.NoDirExists(t, s.Home.Dir())
 	require.Equal(t, "token_refused", s.With("SLACK_APP_TOKEN=xapp-1-wrong").JSON(1, s.Line("--channel", "slack")...).Error.Code)
 }

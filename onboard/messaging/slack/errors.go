@@ -37,7 +37,7 @@ func sorted(at step, err error) error {
 	if known, ok := errors.AsType[*messaging.Error](err); ok {
 		return known
 	}
-	e := &messaging.Error{Fault: messaging.Unavailable, Detail: string(at) + ": " + err.Error()}
+	e := &messaging.Error{Fault: messaging.Unavailable, Detail: string(at) + ": " + err.Error(), AppToken: at == openConnection}
 	if limit, ok := errors.AsType[*slackapi.RateLimitedError](err); ok {
 		e.Fault, e.Wait = messaging.RateLimited, limit.RetryAfter
 	} else if status, ok := errors.AsType[slackapi.StatusCodeError](err); ok && status.Code == http.StatusTooManyRequests {

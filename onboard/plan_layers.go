@@ -1,0 +1,140 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"berth/onboard/inference"
+	"berth/onboard/messaging/services"
+	"berth/onboard/session"
+)
+
+// A layer is one source of settings: the answers, the config file or the flags.
+type layer struct {
+	options   Options
+	variables map[string]string
+}
+
+func keyFlagNames() []string { return []string{"api-key-env", "api-key-file", "api-key-command"} }
+
+// over returns l laid over under. What only makes sense beside something that l replaces goes with it.
+func (l layer) over(under layer) layer {
+	merged := layer{maps.Clone(under.options), maps.Clone(under.variables)}
+	drop := func(when bool, flags ...string) {
+		maps.DeleteFunc(merged.options, func(flag string, _ []string) bool { return when && slices.Contains(flags, flag) })
+	}
+	anotherProvider := l.options.names("provider") && under.options.names("provider") && !slices.Equal(l.options["provider"], under.options["provider"])
+	drop(anotherProvider, "endpoint", "model")
+	drop(anotherProvider || l.options.names(keyFlagNames()...), keyFlagNames()...)
+	drop(l.options.names("image"), "from", "context", "build-arg")
+	drop(l.options.names("from"), "image")
+	maps.Copy(merged.options, l.options)
+	maps.Copy(merged.variables, l.variables)
+	return merged
+}
+
+// configFlag is where the wizard's journaled flags have its config file.
+const configFlag = "config"
+
+// gather lays the flags over the config file, and that over the wizard's answers.
+func (p *planner) gather(ctx context.Context, answers []session.Answer) (err error) {
+	// An answer whose secret never reached the disk was not given.
+	p.taken = slices.DeleteFunc(answers, func(a session.Answer) bool {
+		_, err := p.keyring.read(a.Secret)
+		return err != nil
+	})
+	for _, a := range p.taken {
+		if file, ok := Options(a.Flags).one(configFlag); ok {
+			p.request.Config = cmp.Or(p.request.Config, file)
+		}
+	}
+	if err := p.request.loadConfig(ctx); err != nil {
+		return err
+	}
+	flags, err := p.request.Options.settled()
+	if err != nil {
+		return err
+	}
+	file := p.request.config.layer
+	if file.options, err = file.options.settled(); err != nil {
+		return err
+	}
+	p.request.Options = flags
+	for _, a := range p.taken { // asked for because what the file said had failed
+		for _, flag := range topicOf(a.Question).flags {
+			delete(file.options, flag)
+		}
+	}
+	getenv := p.Getenv
+	merge := func() {
+		all := layer{options: flags}.over(file.over(p.answerLayer()))
+		p.options, p.Getenv = all.options, func(name string) string { return cmp.Or(all.variables[name], getenv(name)) }
+	}
+	merge()
+	p.taken = slices.DeleteFunc(p.taken, func(a session.Answer) bool { return a.Origin != p.originOf(a.Question) })
+	merge()
+	return nil
+}
+
+func (p *planner) given(question string) string {
+	if i := slices.IndexFunc(p.taken, func(a session.Answer) bool { return a.Question == question }); i >= 0 {
+		return p.taken[i].Value
+	}
+	return ""
+}
+
+// originOf returns who would be sent the answer to a question, if that is a key or a token.
+func (p *planner) originOf(question string) string {
+	if question == "key" || question == "key-source" {
+		route := p.base.Settings.Route
+		name, _ := p.options.one("provider")
+		provider, _ := inference.LookUp(cmp.Or(name, route.Provider))
+		if text, named := p.options.one("endpoint"); named && text != none {
+			route.Endpoint, _ = provider.ParseEndpoint(text)
+		} else if named || provider.Name != route.Provider {
+			route.Endpoint = provider.Endpoint
+		}
+		return inference.Origin(route.Endpoint)
+	}
+	for _, s := range services.All() {
+		if question == s.Token.Name || question == s.AppToken.Name {
+			return inference.Origin(cmp.Or(p.Getenv(s.APIURL), p.base.Channels.Find(s.Name).APIURL))
+		}
+	}
+	return ""
+}
+
+// typedKey is the variable that a typed key passes for. It is not the provider's
+// own, whose value a resume would otherwise take in its place.
+const typedKey = "BERTH_API_KEY"
+
+// answerLayer returns the options and variables that the answers amount to.
+func (p *planner) answerLayer() layer {
+	l := layer{options: Options{}, variables: map[string]string{}}
+	for _, a := range p.taken {
+		secret, _ := p.keyring.read(a.Secret)
+		flags := topicOf(a.Question).flags
+		for _, flag := range flags { // asked again, in place of a flag that failed
+			delete(l.options, flag)
+		}
+		switch {
+		case a.Question == "name":
+			maps.Copy(l.options, a.Flags)
+			_ = json.Unmarshal([]byte(secret.Reveal()), &l.options) // most have none
+		case a.Value == paste:
+		case a.Question == "key":
+			l.options["api-key-env"], l.variables[typedKey] = []string{typedKey}, secret.Reveal()
+		case a.Secret != "":
+			l.variables[a.Question] = secret.Reveal()
+		case len(flags) > 0 && a.Value != "" && a.Value != none:
+			l.options[flags[0]] = []string{a.Value}
+		}
+	}
+	if settled, err := l.options.settled(); err == nil {
+		l.options = settled
+	}
+	return l
+}

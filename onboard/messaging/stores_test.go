@@ -25,6 +25,7 @@ func TestTheSamplesOpen(t *testing.T) {
 		progress{Key: "7/3", Stage: sending, Reply: "a reply", Sent: 1}}, e)
 	require.Equal(t, "2", epoch)
 	require.True(t, in.seen["7/1"])
+	require.Equal(t, "4", in.latestMessages()[0].ID)
 
 	paired, err := OpenGrants(samples).List()
 	require.NoError(t, err)

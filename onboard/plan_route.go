@@ -32,10 +32,11 @@ func (p *planner) network(ctx context.Context) error {
 	either := func(name string) string { return cmp.Or(p.Getenv(name), p.Getenv(strings.ToLower(name))) }
 	proxy, named := p.options.one("proxy")
 	firstRun := !p.row.HasSandbox() && p.options.names("provider")
-	unset := proxy == "env" && either("HTTP_PROXY")+either("HTTPS_PROXY") == ""
-	if unset && network.HTTPProxy+network.HTTPSProxy != "" {
+	// Variables that are not set are no wish to go without the proxy.
+	inEnvironment := either("HTTP_PROXY")+either("HTTPS_PROXY") != ""
+	if proxy == "env" && !inEnvironment && network.HTTPProxy+network.HTTPSProxy != "" {
 		p.warn("no proxy variable is set, so the recorded proxy stays; `--proxy none` would remove it")
-	} else if named || firstRun && network.HTTPProxy+network.HTTPSProxy == "" {
+	} else if named || firstRun && inEnvironment {
 		plain, secure := proxy, proxy
 		switch proxy {
 		case none:

@@ -20,7 +20,7 @@ CGO_ENABLED=0 "$GO" build -ldflags='-s -w' -tags crashtest -o "$BERTH_TEST_CRASH
 
 [ $# -gt 0 ] || set -- ./...
 status=0
-CGO_ENABLED=${CGO_ENABLED:-0} "$GO" test -count=1 -timeout 18m "$@" || status=$?
+CGO_ENABLED=${CGO_ENABLED:-0} "$GO" test -count=1 -parallel 4 -timeout 18m "$@" || status=$?
 
 if [ -s "$BERTH_SKIPPED" ]; then
   echo "Skipped for want of a real part (tests, part):"

@@ -50,8 +50,10 @@ func TestAJournalOfVersion1StillLoads(t *testing.T) {
 	assert.True(t, s.Retiring)
 	assert.Equal(t, []registry.Place{s.Row.Place}, s.Destroy.Places)
 
+	wizard, err := Open(home.At(dir + "/home")).Load("chatty.2.bbbbbb")
+	require.NoError(t, err)
 	seen := map[string]bool{}
-	for _, record := range s.Records {
+	for _, record := range append(s.Records, wizard.Records...) {
 		kind, _ := record.Format()
 		seen[kind] = true
 	}

@@ -168,6 +168,9 @@ func eachScenario(t *testing.T, runtimes []string, test func(*testing.T, string,
 	t.Parallel()
 	for _, on := range runtimes {
 		for _, sc := range scenarios() {
+			if on != testbed.OnBwrap && (sc.name == "new key" || sc.name == "no channel") {
+				continue // none of their effects is the runtime's
+			}
 			t.Run(on+"/"+sc.name, func(t *testing.T) {
 				t.Parallel()
 				test(t, on, sc)

@@ -1,0 +1,163 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"berth/journal/home"
+	"berth/onboard/inference"
+	"berth/onboard/session"
+	"berth/registry"
+)
+
+// A refusal sends the interview back to a question, which may be an earlier one.
+type refusal struct{ question, problem string }
+
+// Answer checks and journals the answer to the question that Next returned, which may take
+// minutes. If it will not do, Next asks again with a Problem. An error ends the interview.
+func (iv *Interview) Answer(ctx context.Context, text string) error {
+	if err := first(iv.answer(ctx, *iv.question, strings.TrimSpace(text)), context.Cause(ctx)); err != nil {
+		return iv.Abandon(err)
+	}
+	return nil
+}
+
+func (iv *Interview) answer(ctx context.Context, q Question, text string) error {
+	delete(iv.problems, q.ID)
+	if text == "" && q.Kind != AskMany {
+		text = q.Default
+	}
+	onOffer := slices.ContainsFunc(q.Choices, func(c Choice) bool { return c.Value == text })
+	switch {
+	case text == "" && q.Kind != AskMany:
+		iv.problems[q.ID] = "This needs an answer."
+	case len(text) > maxAnswer:
+		iv.problems[q.ID] = "That is longer than the limit of 8 KiB."
+	case q.Kind == AskOne && !q.Open && !onOffer:
+		iv.problems[q.ID] = "That is not one of the choices."
+	case text == later && (q.ID == "review" || q.ID == "drift"):
+		return iv.leave(q)
+	case q.ID == "drift":
+		iv.request.Recreate, iv.drifted = RecreateIfChanged, nil
+	case q.ID == "resume" || q.ID == "name":
+		iv.choose(q, text)
+	default:
+		return iv.checkAndRecord(ctx, q, text)
+	}
+	return nil
+}
+
+const maxAnswer = 8 << 10
+
+func (iv *Interview) leave(q Question) error {
+	if q.ID == "drift" {
+		return iv.drifted.Error
+	}
+	return errLeft
+}
+
+// choose takes the name, or what to do about an unfinished session.
+func (iv *Interview) choose(q Question, text string) {
+	verb, name, _ := strings.Cut(text, " ")
+	if q.ID == "name" {
+		verb, name = "", text
+	}
+	if err := registry.CheckName(name); err != nil && verb != "new" {
+		iv.problems[q.ID] = sentence(err.Error())
+		return
+	}
+	iv.request.Name, iv.offered, iv.askedName = name, iv.offered || q.ID == "resume", q.ID == "name"
+	iv.request.Fresh = iv.request.Fresh || verb == "fresh"
+}
+
+// checkAndRecord journals only what has passed, or what an earlier answer is to blame for.
+func (iv *Interview) checkAndRecord(ctx context.Context, q Question, text string) error {
+	answer, secret := session.Answer{Question: q.ID, Value: text}, home.Secret{}
+	if q.Kind == AskSecret {
+		var unusable error
+		if secret, unusable = inference.CleanKey(text); secret.IsZero() {
+			iv.problems[q.ID] = "That cannot be used: " + unusable.Error() + "."
+			return nil
+		}
+		answer.Value = ""
+	}
+	if before, err := iv.draft(ctx); err == nil {
+		answer.Origin = before.originOf(q.ID)
+	}
+	d, err := iv.draft(ctx, pending{answer, secret})
+	var refused *refusal
+	if err != nil {
+		refused = &refusal{q.ID, problemOf(err)}
+	} else if t := topicOf(q.ID); t.check != nil {
+		refused = t.check(d, ctx, q.ID)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if refused == nil || refused.question != q.ID {
+		if err := iv.record(ctx, answer, secret); err != nil {
+			return err
+		}
+	}
+	if refused == nil {
+		return nil
+	}
+	return iv.reopen(ctx, *refused)
+}
+
+// reopen makes a question open again, whether an answer or a flag had settled it.
+func (iv *Interview) reopen(ctx context.Context, r refusal) error {
+	ids := []string{r.question}
+	// Someone who has just pasted a key will paste again, and must not find a list there.
+	if r.question == "key" && !slices.ContainsFunc(iv.answers(), func(a session.Answer) bool { return a.Value == paste }) {
+		ids = []string{"key", "key-source"}
+	}
+	for _, id := range ids {
+		iv.problems[id], iv.redo = r.problem, append(iv.redo, id)
+		for _, flag := range topicOf(id).flags {
+			delete(iv.request.Options, flag)
+		}
+		if slices.ContainsFunc(iv.answers(), func(a session.Answer) bool { return a.Question == id }) {
+			if err := iv.record(ctx, session.Answer{Question: id, Withdrawn: true}, home.Secret{}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Back takes back the last answer, and reports whether there was one.
+func (iv *Interview) Back() bool {
+	ctx, answers := context.Background(), iv.answers()
+	clear(iv.problems)
+	switch last := len(answers) - 1; {
+	case !iv.opened || iv.drifted != nil || last < 0:
+		return false
+	case answers[last].Question != "name":
+		iv.redo = slices.DeleteFunc(iv.redo, func(string) bool { return iv.whole })
+		return iv.record(ctx, session.Answer{Question: answers[last].Question, Withdrawn: true}, home.Secret{}) == nil
+	case !iv.askedName || iv.lock == nil || iv.row.Exists() || iv.sessions().Erase(iv.request.Name) != nil:
+		return false
+	}
+	iv.Close()
+	iv.stored, iv.request.Name, iv.opened, iv.offered = stored{}, "", false, true
+	return true
+}
+
+// sentence makes an error fit to stand alone.
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + strings.TrimRight(text[1:], ".") + map[bool]string{false: "."}[strings.HasSuffix(text, "?")]
+}
+
+// problemOf leaves out the flag's name, which the person never typed.
+func problemOf(err error) string {
+	if bad, ok := errors.AsType[*inputError](err); ok {
+		err = bad.err
+	}
+	return sentence(oneLine(err))
+}

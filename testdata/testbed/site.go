@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -226,6 +228,19 @@ func (s *Site) Processes() map[int]string {
 		if target, _ := os.Readlink(link); strings.HasPrefix(target, s.Home.Dir()+"/run/") {
 			pid, _ := strconv.Atoi(strings.Split(link, "/")[2])
 			found[pid] = filepath.Dir(strings.TrimPrefix(target, s.Home.Dir()+"/run/"))
+		}
+	}
+	// Only root sees a guest's files, so others find it as bubblewrap's child.
+	statuses, _ := filepath.Glob("/proc/[0-9]*/status")
+	for parent, folder := range maps.Clone(found) {
+		if s.Engine != nil || os.Getuid() == 0 || !strings.Contains(folder, "/sandbox/") {
+			continue
+		}
+		for _, path := range statuses {
+			if status, _ := os.ReadFile(path); bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", parent)) {
+				pid, _ := strconv.Atoi(strings.Split(path, "/")[2])
+				found[pid] = folder
+			}
 		}
 	}
 	return found

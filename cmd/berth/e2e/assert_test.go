@@ -21,6 +21,7 @@ import (
 	"berth/onboard"
 	"berth/onboard/session"
 	"berth/registry"
+	"berth/runtime/detach"
 	"berth/testdata/testbed"
 )
 
@@ -124,6 +125,10 @@ func killProcesses(s *testbed.Site, role home.Role) {
 			if strings.Contains(folder, "/"+string(role)+"/") {
 				_, gone = syscall.Kill(pid, syscall.SIGKILL), false
 			}
+		}
+		for _, id := range namesIn(s.Home.Processes("demo", role)) { // a dying process shows no files, and may still hold its lock
+			alive, _ := detach.Process(s.Home.Process("demo", role, id)).Alive()
+			gone = gone && !alive
 		}
 		return gone
 	})

@@ -18,9 +18,10 @@ umask 022
 CGO_ENABLED=0 "$GO" build -ldflags='-s -w' -o "$BERTH_TEST_BINARY" ./cmd/berth
 CGO_ENABLED=0 "$GO" build -ldflags='-s -w' -tags crashtest -o "$BERTH_TEST_CRASH_BINARY" ./cmd/berth
 
+# `make lint` vets; doing it here too would analyse both providers' large SDKs twice.
 [ $# -gt 0 ] || set -- ./...
 status=0
-CGO_ENABLED=${CGO_ENABLED:-0} "$GO" test -count=1 -parallel 4 -timeout 18m "$@" || status=$?
+CGO_ENABLED=${CGO_ENABLED:-0} "$GO" test -count=1 -vet=off -parallel 4 -timeout 18m "$@" || status=$?
 
 if [ -s "$BERTH_SKIPPED" ]; then
   echo "Skipped for want of a real part (tests, part):"

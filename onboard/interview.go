@@ -149,7 +149,8 @@ func (iv *Interview) askWhich(ctx context.Context) (*Question, error) {
 		return nil, err
 	}
 	unfinished := slices.DeleteFunc(slices.Clone(all), func(s storedEntry) bool { return !s.latest.Unfinished() || s.destroying() })
-	if choice, err := iv.chooseName(); iv.request.Resume || iv.request.Fresh {
+	if iv.request.Resume || iv.request.Fresh {
+		choice, err := chooseAmong(all)
 		if several, ok := errors.AsType[*choiceError](err); ok {
 			return whichQuestion(several.names), nil
 		}

@@ -136,7 +136,9 @@ func (iv *Interview) Back() bool {
 	case !iv.opened || iv.drifted != nil || last < 0:
 		return false
 	case answers[last].Question != "name":
-		iv.redo = slices.DeleteFunc(iv.redo, func(string) bool { return iv.whole })
+		if iv.whole {
+			iv.redo = nil
+		}
 		return iv.record(ctx, session.Answer{Question: answers[last].Question, Withdrawn: true}, home.Secret{}) == nil
 	case !iv.askedName || iv.lock == nil || iv.row.Exists() || iv.sessions().Erase(iv.request.Name) != nil:
 		return false

@@ -144,6 +144,10 @@ func (b Berth) chooseName() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return chooseAmong(all)
+}
+
+func chooseAmong(all []storedEntry) (string, error) {
 	var names, unfinished []string
 	for _, s := range all {
 		if names = append(names, s.row.Name); s.latest.Unfinished() {

@@ -1,58 +1,123 @@
-// Package agent knows the agents, as data, and runs one turn of one in a sandbox.
+// Package agent knows the agents, as manifests, and runs one turn of one in a sandbox.
 package agent
 
 import (
-	"context"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"berth/fingerprint"
+	"berth/onboard/agent/turn"
+	"berth/onboard/inference"
 	"berth/registry"
-	"berth/runtime"
-	"berth/runtime/link"
 )
 
-//go:embed agents.json
-var agentsJSON []byte
+//go:embed manifests/*.yaml
+var manifests embed.FS
 
 // Default is the agent of a sandbox that names none.
 const Default = "basic"
 
-// An Agent is a program that answers a prompt with the model's help.
+// An Agent is a program that answers a prompt with the model's help. The tags are
+// the keys of its manifest, and leave out what is empty so that a new key changes no Digest.
 type Agent struct {
-	Name    string         `json:"name"`
-	Title   string         `json:"title"`
-	Version string         `json:"version"`
+	Format  int    `json:"format"`
+	Name    string `json:"name"`
+	Title   string `json:"title,omitempty"`
+	Version string `json:"version"`
+
+	Package string   `json:"package,omitempty"` // on npm; without one the agent is in the image or a mount
+	Node    string   `json:"node,omitempty"`    // the least version
+	Image   string   `json:"image,omitempty"`   // the default on Docker
+	Needs   []string `json:"needs,omitempty"`   // absolute paths, or programs on PATH
+
 	APIs    []registry.API `json:"apis"`
-	Needs   []string       `json:"needs"` // programs that the image must have
-	// Turn reads a prompt on stdin and prints the reply. Its {words} are filled in.
-	Turn []string `json:"turn"`
+	Context int            `json:"context,omitempty"` // the least, in tokens
+	Maker   string         `json:"maker,omitempty"`   // the provider that is sent the model which the agent asks for
+
+	Env       map[string]string `json:"env,omitempty"`
+	Files     map[string]string `json:"files,omitempty"`
+	Service   Service           `json:"service,omitzero"`
+	Interface []string          `json:"launch,omitempty"`
+	Turn      turn.Spec         `json:"turn"`
 }
 
-// All returns every agent.
-func All() []Agent {
-	var all []Agent
-	if err := json.Unmarshal(agentsJSON, &all); err != nil {
-		panic(err) // the file is embedded
+// A Service is the part of an agent that stays running.
+type Service struct {
+	Command []string `json:"command"`
+	Ready   string   `json:"ready,omitempty"`
+}
+
+// Names returns the built-in agents' names, and reads no manifest.
+func Names() (names []string) {
+	files, _ := manifests.ReadDir("manifests")
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(file.Name(), ".yaml"))
+	}
+	return names
+}
+
+// All returns every built-in agent.
+func All() (all []Agent) {
+	for _, name := range Names() {
+		all = append(all, builtIn(name))
 	}
 	return all
 }
 
-// LookUp returns the agent called NAME or NAME@VERSION.
-func LookUp(text string) (Agent, error) {
-	name, version, pinned := strings.Cut(text, "@")
-	var known []string
-	for _, a := range All() {
-		if strings.EqualFold(a.Name, name) && (!pinned || version == a.Version) {
-			return a, nil
-		}
-		known = append(known, a.Name+"@"+a.Version)
+func builtIn(name string) Agent {
+	text, _ := manifests.ReadFile("manifests/" + name + ".yaml")
+	a, err := Parse(string(text))
+	if err != nil {
+		panic(fmt.Sprint(name, ": ", err)) // the file is embedded
 	}
-	return Agent{}, fmt.Errorf("no such agent: this build has %s", strings.Join(known, ", "))
+	return a
+}
+
+// LookUp returns the built-in agent called NAME or NAME@VERSION.
+func LookUp(text string) (Agent, error) {
+	name, version, pinned := strings.Cut(strings.TrimSpace(text), "@")
+	if name = strings.ToLower(name); !slices.Contains(Names(), name) {
+		if near := inference.Near(name, Names()); len(near) > 0 {
+			return Agent{}, fmt.Errorf("no such agent: did you mean %s?", near[0])
+		}
+		return Agent{}, fmt.Errorf("no such agent: there are %s, or give the path of a manifest", strings.Join(Names(), ", "))
+	}
+	a := builtIn(name)
+	if !pinned {
+		return a, nil
+	}
+	switch version = strings.TrimPrefix(version, "v"); {
+	case a.Package == "" && version != a.Version:
+		return Agent{}, fmt.Errorf("no such version: this build has %s@%s", a.Name, a.Version)
+	case a.Package != "" && !forms().exactVersion.MatchString(version):
+		return Agent{}, fmt.Errorf("the version must be an exact one, as in %s@%s", a.Name, a.Version)
+	}
+	a.Version = version
+	return a, nil
+}
+
+// Of returns a sandbox's agent, at the version that its inputs record.
+func Of(in fingerprint.Inputs, settings registry.Settings) (a Agent, err error) {
+	if in.Manifest != "" {
+		a, err = Parse(settings.Manifest.Text)
+	} else {
+		a, err = LookUp(in.Agent)
+	}
+	if err == nil && in.AgentVersion != "" {
+		a.Version = in.AgentVersion
+	}
+	return a, err
+}
+
+// Digest is of what the manifest means, however it is written.
+func (a Agent) Digest() string {
+	a.Title, a.Needs, a.APIs = "", slices.Sorted(slices.Values(a.Needs)), slices.Sorted(slices.Values(a.APIs))
+	canonical, _ := json.Marshal(a)
+	return fingerprint.Sum(canonical)
 }
 
 // ErrNoSharedAPI says that an agent cannot talk to a route's endpoint.
@@ -66,49 +131,4 @@ func (a Agent) API(probe registry.Probe) (registry.API, error) {
 		}
 	}
 	return "", fmt.Errorf("%w: %s speaks %v, and the endpoint %v", ErrNoSharedAPI, a.Name, a.APIs, probe.APIs)
-}
-
-// The limits of a turn.
-const (
-	DefaultTurnTimeout = 10 * time.Minute
-	MaxPrompt          = 1 << 20
-	MaxConversationID  = 256
-	maxReply           = 1 << 20
-)
-
-// The ways in which a turn fails.
-var (
-	ErrTurnFailed   = errors.New("the agent's turn failed")
-	ErrTurnTimedOut = errors.New("the agent's turn took too long")
-)
-
-// A Turn is one prompt. Turns with the same Conversation share their history.
-type Turn struct{ Prompt, Conversation string }
-
-// Ask runs a turn and returns the reply, which is untrusted text.
-func (a Agent) Ask(ctx context.Context, guest *link.Client, settings registry.Settings, turn Turn) (string, error) {
-	api, err := a.API(settings.Route.Probe)
-	if err != nil {
-		return "", err
-	}
-	fill := strings.NewReplacer("{berth}", runtime.GuestPath, "{api}", string(api), "{conversation}", turn.Conversation,
-		"{tools}", fmt.Sprint(settings.Route.Probe.Tools != registry.ToolsRefused))
-	argv := make([]string, len(a.Turn))
-	for i, word := range a.Turn {
-		argv[i] = fill.Replace(word)
-	}
-	limit := settings.TurnTimeout.Or(DefaultTurnTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: it was ended after %s", ErrTurnTimedOut, limit))
-	defer cancel()
-	reply, complaint := &link.Capture{Limit: maxReply}, &link.Capture{Limit: 2000}
-	status, err := guest.Run(ctx, link.Command{Argv: argv, Stdin: strings.NewReader(turn.Prompt), Stdout: reply, Stderr: complaint})
-	switch {
-	case err != nil:
-		return "", err
-	case status != 0:
-		return "", fmt.Errorf("%w with status %d: %s", ErrTurnFailed, status, strings.TrimSpace(complaint.String()))
-	case reply.Dropped() > 0:
-		return strings.ToValidUTF8(reply.String(), "") + fmt.Sprintf("\n[cut at the limit of %d MiB]", maxReply>>20), nil
-	}
-	return strings.TrimSuffix(reply.String(), "\n"), nil
 }

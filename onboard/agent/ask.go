@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"berth/onboard/agent/turn"
+	"berth/registry"
+	"berth/runtime"
+	"berth/runtime/link"
+)
+
+// The limits of a turn.
+const (
+	DefaultTurnTimeout = 10 * time.Minute
+	MaxPrompt          = 1 << 20
+	MaxConversationID  = 256
+	maxReply           = 1 << 20
+)
+
+// The ways in which a turn fails.
+var (
+	ErrTurnFailed   = errors.New("the agent's turn failed")
+	ErrTurnTimedOut = errors.New("the agent's turn took too long")
+)
+
+// A Turn is one prompt. Turns with the same Conversation share their history.
+type Turn struct{ Prompt, Conversation string }
+
+// Ask runs a turn and returns the reply, which is untrusted text.
+func (a Agent) Ask(ctx context.Context, guest *link.Client, settings registry.Settings, t Turn) (string, error) {
+	if _, err := a.API(settings.Route.Probe); err != nil {
+		return "", err
+	}
+	limit := settings.TurnTimeout.Or(DefaultTurnTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: it was ended after %s", ErrTurnTimedOut, limit))
+	defer cancel()
+	if len(a.Service.Command) > 0 {
+		if err := guest.AwaitService(ctx); err != nil {
+			return "", err
+		}
+	}
+	reply, complaint := &link.Capture{Limit: maxReply}, &link.Capture{Limit: 2000}
+	status, err := guest.Run(ctx, link.Command{Argv: a.turnCommand(settings, t.Conversation), Stdin: strings.NewReader(t.Prompt), Stdout: reply, Stderr: complaint})
+	switch {
+	case err != nil:
+		return "", err
+	case status != 0:
+		return "", fmt.Errorf("%w with status %d: %s", ErrTurnFailed, status, strings.TrimSpace(complaint.String()))
+	case reply.Dropped() > 0:
+		return strings.ToValidUTF8(reply.String(), "") + fmt.Sprintf("\n[cut at the limit of %d MiB]", maxReply>>20), nil
+	}
+	return strings.TrimSuffix(reply.String(), "\n"), nil
+}
+
+// turnCommand reads a prompt on stdin and prints the reply. What an agent prints
+// is picked apart inside the sandbox, so that the host reads only bounded text.
+func (a Agent) turnCommand(settings registry.Settings, conversation string) []string {
+	values := a.values(settings)
+	values["conversation"] = conversation
+	if a.Turn.Plain() {
+		return values.Words(a.Turn.Command)
+	}
+	job, _ := json.Marshal(turn.Job{Agent: a.Name, Conversation: conversation, Spec: a.Turn, Values: values})
+	return []string{runtime.GuestPath, "agent-turn", string(job)}
+}

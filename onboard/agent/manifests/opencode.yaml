@@ -1,0 +1,46 @@
+format: 1
+name: opencode
+title: "OpenCode: an open-source coding agent"
+package: opencode-ai
+version: 1.19.5
+node: 18
+image: node:24-bookworm
+needs: [/bin/sh]
+apis: [chat]
+context: 16384
+
+env:
+  OPENCODE_CONFIG: "{{config}}/opencode.json"
+  OPENCODE_DISABLE_AUTOUPDATE: 1
+  OPENCODE_DISABLE_MODELS_FETCH: 1
+
+files:
+  opencode.json: |
+    {
+      "$schema": "https://opencode.ai/config.json",
+      "model": "berth/default",
+      "enabled_providers": ["berth"],
+      "share": "disabled",
+      "provider": {"berth": {
+        "name": "Berth",
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": "{{url}}/v1", "apiKey": {{json key}}},
+        "models": {"default": {
+          "limit": {"context": {{context}}, "output": {{output}}},
+          "id": {{json model}},
+          "name": {{json model}}
+        }}
+      }}
+    }
+
+launch: [opencode]
+
+turn:
+  command: [opencode, run, --format=json, --auto, --title=berth ask]
+  continue: [opencode, run, --format=json, --auto, "--session={{session}}"]
+  reply: {path: part.text, when: {type: text}}
+  session: {path: sessionID}
+  errors:
+    - {path: error.data.message, when: {type: error}}
+    - {path: error.name, when: {type: error}}
+  gone: Session not found

@@ -1,0 +1,71 @@
+package agent
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"berth/onboard/agent/turn"
+	"berth/registry"
+	"berth/runtime"
+	"berth/runtime/link"
+)
+
+// PlaceholderKey is what the sandbox has in place of a key.
+const PlaceholderKey = "berth-placeholder"
+
+// maxOutput is the longest answer that an agent is told to ask for, in tokens.
+const maxOutput = 32000
+
+// The names that a manifest may ask for: anywhere, and in its turn alone.
+func settingNames() []string {
+	return []string{"model", "context", "output", "api", "tools", "url", "key", "workdir", "home", "config", "berth"}
+}
+func turnNames() []string { return []string{"prompt", "session", "conversation"} }
+
+func (a Agent) values(settings registry.Settings) turn.Values {
+	probe := settings.Route.Probe
+	api, err := a.API(probe)
+	if err != nil { // a turn is refused, and all else in the sandbox goes on working
+		api = a.APIs[0]
+	}
+	values := turn.Values{
+		"model": cmp.Or(settings.Route.Model, "default"), "api": string(api), "tools": strconv.FormatBool(probe.Tools != registry.ToolsRefused),
+		"url": "http://" + link.InferenceAddr, "key": PlaceholderKey,
+		"workdir": cmp.Or(settings.Workdir, runtime.Workspace), "home": runtime.HomeDir, "config": runtime.ConfigDir, "berth": runtime.GuestPath,
+	}
+	if probe.Context > 0 {
+		// Some servers refuse a request whose prompt and longest answer do not fit together.
+		values["context"], values["output"] = strconv.Itoa(probe.Context), strconv.Itoa(min(probe.Context/4, maxOutput))
+	}
+	return values
+}
+
+// Setup returns the variables, files and service that the agent needs.
+func (a Agent) Setup(settings registry.Settings) (setup link.Setup, err error) {
+	values := a.values(settings)
+	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
+		if values.Has(a.Env[name]) {
+			setup.Env = append(setup.Env, name+"="+values.Text(a.Env[name]))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Files)) {
+		file := link.File{Path: path.Join(runtime.ConfigDir, name), Text: values.Text(a.Files[name])}
+		if below, seed := strings.CutPrefix(name, "~/"); seed {
+			file.Path, file.Seed = path.Join(runtime.HomeDir, below), true
+		}
+		setup.Files = append(setup.Files, file)
+	}
+	if len(a.Service.Command) > 0 {
+		setup.Service = &link.Service{Argv: values.Words(a.Service.Command), Ready: values.Text(a.Service.Ready)}
+	}
+	return setup, nil
+}
+
+// Launch returns the command for the agent's own interface, or nothing if it has none.
+func (a Agent) Launch(settings registry.Settings) []string {
+	return a.values(settings).Words(a.Interface)
+}

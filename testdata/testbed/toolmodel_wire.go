@@ -1,0 +1,78 @@
+package testbed
+
+import (
+	"fmt"
+	"net/http"
+)
+
+// A toolWire writes one answer in the form of an API.
+type toolWire struct {
+	http.ResponseWriter
+	stream bool
+	model  string
+	serial int // makes the ids in it unique
+	tokens int // of the request, roughly: an agent decides by them when to compact
+}
+
+// event writes one of a stream whose events have a type, with the rest of its members.
+func (w toolWire) event(kind, members string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	if members != "" {
+		members = "," + members
+	}
+	fmt.Fprintf(w, "event: %s\ndata: {\"type\":%[1]q%s}\n\n", kind, members)
+}
+
+func (w toolWire) chat(a toolAnswer) {
+	message, finish := fmt.Sprintf(`{"role":"assistant","content":%s}`, toolJSON(a.text)), "stop"
+	if a.tool != "" {
+		message, finish = fmt.Sprintf(`{"role":"assistant","content":null,"tool_calls":[{"index":0,"id":"call%d","type":"function","function":{"name":%q,"arguments":%s}}]}`,
+			w.serial, a.tool, toolJSON(a.arguments)), "tool_calls"
+	}
+	head := fmt.Sprintf(`"id":"chat%d","created":1,"model":%s`, w.serial, toolJSON(w.model))
+	usage := fmt.Sprintf(`"usage":{"prompt_tokens":%d,"completion_tokens":3,"total_tokens":%d}`, w.tokens, w.tokens+3)
+	if !w.stream {
+		fmt.Fprintf(w, `{%s,"object":"chat.completion","choices":[{"index":0,"message":%s,"finish_reason":%q}],%s}`, head, message, finish, usage)
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	chunk := "data: {" + head + `,"object":"chat.completion.chunk","choices":`
+	fmt.Fprintf(w, "%s[{\"index\":0,\"delta\":%s}]}\n\n", chunk, message)
+	fmt.Fprintf(w, "%s[{\"index\":0,\"delta\":{},\"finish_reason\":%q}],%s}\n\ndata: [DONE]\n\n", chunk, finish, usage)
+}
+
+func (w toolWire) responses(a toolAnswer) {
+	item := fmt.Sprintf(`{"type":"message","id":"msg_%d","role":"assistant","status":"completed","content":[{"type":"output_text","text":%s,"annotations":[]}]}`, w.serial, toolJSON(a.text))
+	if a.tool != "" {
+		item = fmt.Sprintf(`{"type":"function_call","id":"fc_%d","call_id":"call%[1]d","status":"completed","name":%q,"arguments":%s}`, w.serial, a.tool, toolJSON(a.arguments))
+	}
+	head := fmt.Sprintf(`"id":"resp_%d","object":"response","created_at":1,"model":%s`, w.serial, toolJSON(w.model))
+	whole := fmt.Sprintf(`{%s,"status":"completed","output":[%s],"usage":{"input_tokens":%d,"output_tokens":3,"total_tokens":%d}}`, head, item, w.tokens, w.tokens+3)
+	if !w.stream {
+		fmt.Fprint(w, whole)
+		return
+	}
+	w.event("response.created", `"response":{`+head+`,"status":"in_progress","output":[]}`)
+	w.event("response.output_item.done", `"output_index":0,"item":`+item)
+	w.event("response.completed", `"response":`+whole)
+}
+
+func (w toolWire) messages(a toolAnswer) {
+	text, stop := toolJSON(a.text), "end_turn"
+	block, opening, delta := fmt.Sprintf(`{"type":"text","text":%s}`, text), `{"type":"text","text":""}`, fmt.Sprintf(`{"type":"text_delta","text":%s}`, text)
+	if a.tool != "" {
+		call := fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%q,"input":`, w.serial, a.tool)
+		block, opening, delta, stop = call+a.arguments+"}", call+"{}}", fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, toolJSON(a.arguments)), "tool_use"
+	}
+	head := fmt.Sprintf(`"id":"msg_%d","type":"message","role":"assistant","model":%s,"usage":{"input_tokens":%d,"output_tokens":3}`, w.serial, toolJSON(w.model), w.tokens)
+	if !w.stream {
+		fmt.Fprintf(w, `{%s,"content":[%s],"stop_reason":%q}`, head, block, stop)
+		return
+	}
+	w.event("message_start", `"message":{`+head+`,"content":[],"stop_reason":null}`)
+	w.event("content_block_start", `"index":0,"content_block":`+opening)
+	w.event("content_block_delta", `"index":0,"delta":`+delta)
+	w.event("content_block_stop", `"index":0`)
+	w.event("message_delta", fmt.Sprintf(`"delta":{"stop_reason":%q},"usage":{"output_tokens":3}`, stop))
+	w.event("message_stop", "")
+}

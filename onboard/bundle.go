@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -77,15 +78,22 @@ func (b Berth) WriteBundle(path string, d Diagnosis) error {
 	return nil
 }
 
-// secretsOf has all that is stored for a name, whether or not its records can be read, and what its key's variable holds now.
+// secretsOf has all that is stored for a name, whether or not its records can be read, and what their variables hold now.
 func (b Berth) secretsOf(name string) (secrets []string) {
 	ids, _ := b.Home.SpareSecrets(name, nil)
 	for _, id := range ids {
 		secret, _ := b.Home.ReadSecret(id)
 		secrets = append(secrets, secret.Reveal())
 	}
-	if s, _ := b.load(name); s.recordedPlan().Settings.Route.KeySource.Env != "" {
-		secrets = append(secrets, strings.TrimSpace(b.Getenv(s.recordedPlan().Settings.Route.KeySource.Env)))
+	s, _ := b.load(name)
+	settings := s.recordedPlan().Settings
+	for _, variable := range append(slices.Collect(maps.Keys(settings.Handed)), settings.Route.KeySource.Env) {
+		secrets = append(secrets, b.Getenv(variable))
+	}
+	for _, secret := range secrets { // a log is cut into lines, and so is a secret that has several
+		for line := range strings.Lines(secret) {
+			secrets = append(secrets, strings.TrimSpace(line))
+		}
 	}
 	return secrets
 }

@@ -1,0 +1,149 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"berth/journal/home"
+)
+
+// The limits on --secret. They keep a sandbox's variables within one message of the link.
+const (
+	maxHanded     = 64
+	maxHandedSize = 16 << 10 // of all values together
+)
+
+// handed reads the variables that --secret names. At all other times the stored values stay.
+func (p *planner) handed(context.Context) error {
+	values, named := p.list("secret")
+	if !named {
+		p.warnOfOtherSecrets()
+		return p.keepSecretsApart()
+	}
+	names := secretNames(values...)
+	if len(names) > maxHanded {
+		return &inputError{"secret", fmt.Errorf("it names more than the limit of %d variables", maxHanded)}
+	}
+	var handed map[string]home.SecretID
+	size := 0
+	for i, name := range names {
+		if handed[name] != "" {
+			continue
+		}
+		id, err := p.readHanded(name)
+		if err != nil && !isSecretName(name, p.Getenv) { // it may be the secret itself
+			name = fmt.Sprint("value ", i+1)
+		}
+		if err != nil {
+			return &inputError{"secret", fmt.Errorf("%s %w", name, err)}
+		}
+		secret, _ := p.keyring.read(id) // preflight reports one that is lost
+		if size += len(secret.Reveal()); size > maxHandedSize {
+			return &inputError{"secret", fmt.Errorf("with %s the values are longer than the limit of %d KiB: mount a file instead", name, maxHandedSize>>10)}
+		}
+		if handed == nil {
+			handed = map[string]home.SecretID{}
+		}
+		handed[name] = id
+	}
+	p.plan.Settings.Handed = handed
+	return p.keepSecretsApart()
+}
+
+// secretNames reads the flag's values as people type them: NAME, $NAME, or several with commas.
+func secretNames(values ...string) (names []string) {
+	for _, value := range values {
+		for name := range strings.SplitSeq(strings.TrimRight(value, ", "), ",") {
+			names = append(names, strings.TrimPrefix(strings.TrimSpace(name), "$"))
+		}
+	}
+	return names
+}
+
+// readHanded returns the rest of a sentence about the name as its error.
+func (p *planner) readHanded(name string) (home.SecretID, error) {
+	value, stored := p.Getenv(name), cmp.Or(p.base.Settings.Handed[name], p.row.Settings.Handed[name])
+	switch unset := strings.TrimSpace(value) == ""; {
+	case strings.Contains(name, "="):
+		return "", errors.New("is NAME=VALUE, which the shell's history and `ps` would show: export the variable, and give only its name")
+	case breaksSandbox(name):
+		return "", errors.New("is a variable that the sandbox needs as it is")
+	case unset && stored != "":
+		return stored, nil
+	case !isSecretName(name, p.Getenv):
+		return "", errors.New("names no variable that is set, and may be the secret itself: give a name such as GITHUB_TOKEN, with no $ before it")
+	case unset:
+		return "", errors.New("is empty or not set: export it first")
+	case !utf8.ValidString(value):
+		return "", errors.New("does not hold UTF-8 text: encode it, as with base64")
+	}
+	return p.keyring.add(home.NewSecret(value)), nil
+}
+
+// isSecretName tells a name from a secret in its place, which must not be printed. A password
+// can look like any word, so a name that is not set passes only if it is words in capitals.
+func isSecretName(name string, getenv func(string) string) bool {
+	if getenv(name) != "" {
+		return regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(name)
+	}
+	return regexp.MustCompile(`^[A-Z]{1,14}(\d[A-Z]?)?(_[A-Z]{0,14}(\d{1,2}[A-Z]?)?)*$`).MatchString(name)
+}
+
+// spillsSecret reports whether a value of --secret may be more than names.
+func spillsSecret(value string, getenv func(string) string) bool {
+	return value != none && slices.ContainsFunc(secretNames(value), func(name string) bool { return !isSecretName(name, getenv) })
+}
+
+// breaksSandbox is true of a variable whose value on the host is wrong inside.
+func breaksSandbox(name string) bool {
+	return regexp.MustCompile(`^((?i:(https?|all|no)_proxy)|PATH|HOME|USER|LOGNAME|SHELL|PWD|TMPDIR|LD_PRELOAD|LD_LIBRARY_PATH|` +
+		`(OPENAI|ANTHROPIC)_BASE_URL|GIT_CONFIG_SYSTEM|SSL_CERT_FILE|NODE_EXTRA_CA_CERTS|NODE_USE_ENV_PROXY)$`).MatchString(name)
+}
+
+// keepSecretsApart refuses an --env that clashes with a secret, or that would put one in the row.
+func (p *planner) keepSecretsApart() error {
+	const shortestReal = 12
+	flag, env := "secret", p.plan.Inputs.Env
+	if p.options.names("env") {
+		flag = "env"
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.plan.Settings.Handed)) {
+		if _, both := env[name]; both {
+			return &inputError{flag, fmt.Errorf("%s is named by both --env and --secret: keep one of them (`none` empties a list)", name)}
+		}
+		secret, _ := p.keyring.read(p.plan.Settings.Handed[name])
+		for _, other := range slices.Sorted(maps.Keys(env)) {
+			if len(secret.Reveal()) >= shortestReal && strings.Contains(env[other], secret.Reveal()) {
+				return &inputError{flag, fmt.Errorf("--env %s holds the value of %s, and --env is recorded as plain text: name it with --secret too", other, name)}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *planner) warnOfOtherSecrets() {
+	if p.request.startOnly {
+		return
+	}
+	handed := p.plan.Settings.Handed
+	for _, name := range slices.Sorted(maps.Keys(handed)) {
+		if stored, err := p.keyring.read(handed[name]); err == nil && p.Getenv(name) != "" && p.Getenv(name) != stored.Reveal() {
+			p.warn(fmt.Sprintf("%s differs from the stored secret, which stays in use; `%s` would take the new one", name, Quote(secretFlags(handed)...)))
+		}
+	}
+}
+
+// secretFlags read every handed variable again. It takes all of them, since the flag replaces its list.
+func secretFlags(handed map[string]home.SecretID) (flags []string) {
+	for _, name := range slices.Sorted(maps.Keys(handed)) {
+		flags = append(flags, "--secret", name)
+	}
+	return flags
+}

@@ -39,6 +39,7 @@ type Interview struct {
 	spoke     bool
 	line      []string // the script's line, as of the last run
 	typed     []string // the variables that typed secrets stood in for
+	autostart bool     // it was asked for, which a run that fails must not forget
 }
 
 // Interview begins one. It asks only what the request leaves open, which may be nothing.
@@ -236,6 +237,9 @@ func (iv *Interview) Run(ctx context.Context, sink Sink) Result {
 		iv.line = append(berth("onboard", iv.request.Name), words...)
 	}
 	for _, a := range iv.answers() {
+		if a.Question == "autostart" {
+			iv.autostart = a.Value == yes
+		}
 		if a.Secret != "" && a.Question != "name" {
 			iv.typed = append(iv.typed, cmp.Or(map[string]string{"key": typedKey}[a.Question], a.Question))
 		}
@@ -275,6 +279,9 @@ func (iv *Interview) Command() []string {
 	words, _ := iv.optionsOf(iv.publishedPlan()).words()
 	return append(berth("onboard", iv.request.Name), words...)
 }
+
+// WantsAutostart reports whether the service is to be enabled once the sandbox is ready.
+func (iv *Interview) WantsAutostart() bool { return iv.autostart }
 
 // Variables returns those that Command needs set, since their secrets were typed here.
 func (iv *Interview) Variables() []string {

@@ -53,7 +53,7 @@ func topics() []topic {
 			}
 		}
 	}
-	return append(all, topic{"review", "", nil, (*draft).askReview, nil})
+	return append(all, topic{"autostart", "autostart", nil, (*draft).askAutostart, nil}, topic{"review", "", nil, (*draft).askReview, nil})
 }
 
 // topicOf returns the zero topic for a question that is none, such as the name.
@@ -259,7 +259,14 @@ func (d *draft) askImage(ctx context.Context) *Question {
 	if on, _ := d.options.one("runtime"); on != Docker {
 		return nil
 	}
-	return option(Question{Prompt: "Which image?", Hint: "It needs a shell, and nothing else.", Default: runtime.DefaultImage})(d, ctx)
+	q := Question{Prompt: "Which image?", Hint: "It needs a shell, and nothing else.", Default: runtime.DefaultImage}
+	if a, err := agent.Of(d.plan.Inputs, d.plan.Settings); err == nil && a.Image != "" {
+		q.Hint, q.Default = "The default has all that "+a.Name+" needs.", a.Image
+		if len(a.Needs) > 0 {
+			q.Hint += " Another must have " + listOf(a.Needs) + "."
+		}
+	}
+	return option(q)(d, ctx)
 }
 
 func (d *draft) askChannels(context.Context) *Question {
@@ -283,6 +290,16 @@ func askToken(service services.Service, token services.Variable) func(*draft, co
 	}
 }
 
+// askAutostart is for a bot, which is of no use while it is down, and is asked only where a yes can be kept.
+func (d *draft) askAutostart(ctx context.Context) *Question {
+	if service := d.iv.Autostart(); len(d.plan.Channels) == 0 || !service.Available(ctx) || service.State(ctx).Enabled {
+		return nil
+	}
+	return &Question{Kind: AskOne, Prompt: "Should it come back by itself after a reboot?", Default: yes,
+		Hint:    "This adds a service of your own for all your sandboxes. `berth autostart disable` removes it.",
+		Choices: []Choice{{yes, "Yes", "and a gateway that dies is restarted"}, {"no", "No", "`berth start` brings it back"}}}
+}
+
 func (d *draft) askReview(ctx context.Context) *Question {
 	q := &Question{Kind: AskOne, Prompt: "Make this sandbox?", Hint: "Nothing has been made yet.", Default: "create",
 		Choices: []Choice{{"create", "Make it", ""}, {later, "Not now", "the answers are kept"}}, Table: [][]string{{"name", d.row.Name}}}
@@ -298,6 +315,9 @@ func (d *draft) askReview(ctx context.Context) *Question {
 		if value != "" {
 			q.Table = append(q.Table, []string{label, value})
 		}
+	}
+	if d.given("autostart") == yes {
+		q.Table = append(q.Table, []string{"autostart", yes})
 	}
 	return q
 }

@@ -47,16 +47,19 @@ func Wizard(ctx context.Context, iv *onboard.Interview, t Terminal) onboard.Resu
 	}
 }
 
-// Equivalent writes the command that does in a script what the answers did, if there were any.
-func Equivalent(w io.Writer, command, variables []string) {
-	if len(command) == 0 {
+// Equivalent writes the commands that do in a script what the answers did, if there were any.
+func Equivalent(w io.Writer, variables []string, commands ...[]string) {
+	if len(commands) == 0 || len(commands[0]) == 0 {
 		return
 	}
 	with := ""
 	if len(variables) > 0 {
 		with = ", with " + strings.Join(variables, " and ") + " set"
 	}
-	fmt.Fprintf(w, "\nThe same, for a script%s:\n  %s\n", with, Clean(onboard.Quote(command...)))
+	fmt.Fprintf(w, "\nThe same, for a script%s:\n", with)
+	for _, command := range commands {
+		fmt.Fprintf(w, "  %s\n", Clean(onboard.Quote(command...)))
+	}
 }
 
 // interview takes the keyboard only if there is a question, since what is typed ahead is otherwise the shell's.

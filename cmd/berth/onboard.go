@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -79,8 +80,23 @@ func (a *app) wizard(ctx context.Context, iv *onboard.Interview) error {
 	result := tui.Wizard(ctx, iv, tui.Terminal{In: a.stdin, Out: a.stderr, Getenv: os.Getenv})
 	return a.conclude([]onboard.Result{result}, func(r onboard.Result) {
 		tui.Ready(a.stdout, r)
-		tui.Equivalent(a.stdout, iv.Command(), iv.Variables())
+		commands := [][]string{iv.Command()}
+		if iv.WantsAutostart() {
+			commands = append(commands, a.enableAutostart(ctx, iv.Berth))
+		}
+		tui.Equivalent(a.stdout, iv.Variables(), commands...)
 	})
+}
+
+// enableAutostart returns the command that does the same. A failure is shown, and leaves the sandbox ready.
+func (a *app) enableAutostart(ctx context.Context, b onboard.Berth) []string {
+	fmt.Fprintln(a.stdout)
+	if state, err := b.Autostart().Enable(ctx); err != nil {
+		tui.Failure(a.stderr, onboard.Explain(err, "", "autostart", "enable"))
+	} else {
+		tui.Autostart(a.stdout, state)
+	}
+	return []string{"berth", "autostart", "enable"}
 }
 
 // sink keeps stdout to one object when --json is given.

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/onboard/autostart"
+	"berth/tui"
+)
+
+func (a *app) autostart() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "autostart", Short: "Bring sandboxes back after a reboot, and restart a dead gateway",
+		Long: "Bring sandboxes and their chat bridges back after a reboot, and restart a dead gateway.\n\n" +
+			"The service is a systemd user unit or a launchd agent, one for each state folder.\n" +
+			"A sandbox that `berth stop` has stopped stays stopped.",
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("name an action: enable, disable, status or run")
+		},
+	}
+	cmd.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object, on failure too")
+	cmd.AddCommand(
+		a.autostartAction("enable", "Install the service and start it", autostart.Service.Enable),
+		a.autostartAction("disable", "End and remove the service; the sandboxes run on", autostart.Service.Disable),
+		a.autostartAction("status", "Show whether the service is enabled and running",
+			func(s autostart.Service, ctx context.Context) (autostart.State, error) { return s.State(ctx), nil }),
+		&cobra.Command{
+			Use: "run", Short: "Be the service, in the foreground", Args: cobra.NoArgs,
+			RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
+				if err := b.KeepUp(ctx, a.stderr); err != nil {
+					return onboard.Explain(err, "", "autostart", "run")
+				}
+				return nil
+			}),
+		})
+	return cmd
+}
+
+func (a *app) autostartAction(verb, short string, do func(autostart.Service, context.Context) (autostart.State, error)) *cobra.Command {
+	return &cobra.Command{
+		Use: verb, Short: short, Args: cobra.NoArgs,
+		RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
+			switch state, err := do(b.Autostart(), ctx); {
+			case err != nil:
+				return onboard.Explain(err, "", "autostart", verb)
+			case a.json:
+				a.printJSON(state)
+			default:
+				tui.Autostart(a.stdout, state)
+			}
+			return nil
+		}),
+	}
+}

@@ -1,0 +1,120 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	goruntime "runtime"
+	"time"
+
+	"berth/journal"
+	"berth/onboard/autostart"
+	"berth/onboard/session"
+	"berth/runtime/detach"
+)
+
+type autostartError = autostart.Error
+
+func autostartFix(s situation, err error) remedy {
+	e, _ := errors.AsType[*autostartError](err)
+	return remedy{First: e.Fix, Command: s.again()}
+}
+
+// Autostart returns the service that keeps this state folder's sandboxes up.
+func (b Berth) Autostart() autostart.Service {
+	return autostart.Service{Home: b.Home, Self: b.Self, OS: goruntime.GOOS, Getenv: b.Getenv}
+}
+
+// KeepUp is that service. It returns when ctx ends, and leaves the sandboxes running.
+func (b Berth) KeepUp(ctx context.Context, log io.Writer) error {
+	return autostart.Watch{
+		Home: b.Home, Records: []string{b.Home.Rows(), b.Home.Sessions()},
+		Names: b.rows().Names, Mend: b.tend, Log: slog.New(slog.NewTextHandler(log, nil)),
+		Look: func(ctx context.Context, name string) autostart.Sight {
+			sight, _ := b.lookAfter(ctx, name)
+			return sight
+		},
+	}.Run(ctx)
+}
+
+// lookAfter says how a name is, and returns what would mend it. That is never a change: only what is published is brought up.
+func (b Berth) lookAfter(ctx context.Context, name string) (autostart.Sight, func(*nameLock) error) {
+	s, err := b.load(name)
+	stopped, stopErr := b.wasStopped(name)
+	switch err = first(err, stopErr); {
+	case err != nil:
+		return autostart.Sight{State: "left alone: " + oneLine(err)}, nil
+	case stopped:
+		return autostart.Sight{State: "left stopped"}, nil
+	case s.destroying() || !s.row.HasSandbox():
+		return autostart.Sight{State: "left unfinished"}, nil
+	}
+	gateway := b.gatewayOf(s.row)
+	start := func(lock *nameLock) error {
+		if result := b.Onboard(ctx, Request{Name: name, startOnly: true, lock: lock}, nil); result.Error != nil {
+			return result.Error
+		}
+		return nil
+	}
+	status, _, err := b.health(ctx, s, b.instancesOf(ctx, name))
+	sight := autostart.Sight{State: string(status), Broken: true}
+	switch alive, _ := gateway.Alive(); {
+	case status == StatusUnreachable: // a start would only add a pause to the journal
+		return sight, func(*nameLock) error { return err }
+	case status == StatusDegraded && !alive:
+		return sight, func(*nameLock) error { return gateway.Start(b.Self) }
+	case status != StatusReady && s.recreating():
+		return autostart.Sight{State: "left unfinished"}, nil
+	case status != StatusReady:
+		return sight, start
+	}
+	sight.Depends = []detach.Process{gateway.Process}
+	if id := s.row.Settings.Route.Server().ID; id != "" {
+		sight.Depends = append(sight.Depends, b.server(name, id))
+	}
+	// A start that paused or was cut short has a session too, with nothing in it but what is published.
+	sight.Broken = s.latest.Unfinished() && s.latest.State != session.Failed && !s.latest.Retiring && !s.recreating() &&
+		len(s.answers()) == 0 && samePlan(s.recordedPlan(), s.publishedPlan())
+	return sight, start
+}
+
+// tend looks again under the name's lock, so that it never undoes a stop that came in between.
+func (b Berth) tend(ctx context.Context, name string) error {
+	turn, err := journal.WaitLock(ctx, b.turnPath(name))
+	if err != nil {
+		return err
+	}
+	defer turn.Unlock()
+	held, err := journal.TryLock(b.Home.NameLock(name))
+	if held == nil {
+		return first(err, autostart.ErrBusy)
+	}
+	lock := &nameLock{Lock: held, path: b.Home.NameLock(name)}
+	defer lock.release()
+	lock.sign("the autostart service")
+	if sight, mend := b.lookAfter(ctx, name); sight.Broken {
+		return mend(lock)
+	}
+	return nil
+}
+
+// turnPath is a lock that the service holds for as long as it may hold the name's.
+func (b Berth) turnPath(name string) string {
+	return filepath.Join(b.Home.Autostart(), "turns", name)
+}
+
+// afterAutostart tries a busy name's lock again once the service has let go of it.
+// Nobody asked the service to take it, so it must not make a person's command fail.
+func (b Berth) afterAutostart(ctx context.Context, name string) (*journal.Lock, error) {
+	if _, err := os.Stat(b.turnPath(name)); err == nil {
+		limited, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		defer cancel()
+		if turn, err := journal.WaitLock(limited, b.turnPath(name)); err == nil {
+			defer turn.Unlock()
+		}
+	}
+	return journal.TryLock(b.Home.NameLock(name))
+}

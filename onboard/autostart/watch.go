@@ -1,0 +1,201 @@
+package autostart
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/runtime/detach"
+)
+
+// A Watch is the service's loop. It knows when to look at a name, and leaves what to do to its caller.
+type Watch struct {
+	Home home.Home
+	// Records are the folders in which a file, called after its name, changes when the name does.
+	Records []string
+	Names   func() ([]string, error)
+	// Look holds no lock, and changes nothing.
+	Look func(ctx context.Context, name string) Sight
+	// Mend is called for a name that needs it.
+	Mend func(ctx context.Context, name string) error
+	Log  *slog.Logger
+}
+
+// A Sight is what a look at a name has shown.
+type Sight struct {
+	State   string // in a word or two, for the log
+	Broken  bool
+	Depends []detach.Process // whose end calls for another look
+}
+
+// ErrBusy is what Mend returns while someone else is at work on the name.
+var ErrBusy = errors.New("another run has the name")
+
+// The gap between two mends doubles, until a name has held up for a while.
+const (
+	firstGap   = 250 * time.Millisecond
+	longestGap = 2 * time.Minute
+	heldUp     = time.Minute
+)
+
+func lockPath(h home.Home) string { return filepath.Join(h.Autostart(), "lock") }
+
+// Run watches until ctx ends.
+func (w Watch) Run(ctx context.Context) error {
+	if err := w.Home.Make(); err != nil {
+		return err
+	}
+	brief, cancel := context.WithTimeoutCause(ctx, time.Second, // `autostart status` holds it for an instant
+		&Error{errors.New("the service of this state folder is running already"), "end that one, as with `berth autostart disable`"})
+	defer cancel()
+	lock, err := journal.WaitLock(brief, lockPath(w.Home))
+	if err != nil {
+		return err
+	}
+	defer lock.Unlock()
+	files, err := fsnotify.NewWatcher()
+	if err != nil {
+		return mend(err, "raise the limit fs.inotify.max_user_instances")
+	}
+	defer files.Close()
+	folders := append(slices.Clone(w.Records), w.Home.Run(""))
+	for _, dir := range folders {
+		if err := cmp.Or(journal.MakeDir(dir), mend(files.Add(dir), "raise the limit fs.inotify.max_user_watches")); err != nil {
+			return err
+		}
+	}
+	w.Log.Info("watching", "folder", w.Home.Dir())
+	return w.dispatch(ctx, files, folders)
+}
+
+// dispatch gives each name a keeper, so that one that is slow holds up no other, and passes news on.
+func (w Watch) dispatch(ctx context.Context, files *fsnotify.Watcher, folders []string) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	keepers := map[string]*keeper{}
+	for changed := ""; ; { // no name means all
+		names, err := w.Names()
+		if err != nil {
+			return err
+		}
+		for name, k := range keepers {
+			if !slices.Contains(names, name) {
+				k.end()
+				delete(keepers, name)
+			}
+		}
+		for _, name := range names {
+			k, known := keepers[name]
+			if !known {
+				own, end := context.WithCancel(ctx)
+				k = &keeper{Watch: w, name: name, news: make(chan struct{}, 1), end: end}
+				keepers[name] = k
+				running.Go(func() { k.keep(own) })
+			}
+			if !known || changed == "" || changed == name {
+				_ = files.Add(w.Home.Run(name)) // if it is not there, its making is news
+				k.tell()
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-files.Errors: // events were lost
+			changed = ""
+		case e := <-files.Events:
+			if slices.Contains(folders, e.Name) && e.Has(fsnotify.Remove|fsnotify.Rename) {
+				return &Error{fmt.Errorf("%s is gone", e.Name), "put it back"}
+			}
+			if !slices.Contains(folders, filepath.Dir(e.Name)) {
+				e.Name = filepath.Dir(e.Name)
+			}
+			changed, _, _ = strings.Cut(strings.TrimPrefix(filepath.Base(e.Name), "."), ".")
+		}
+	}
+}
+
+// A keeper looks after one name.
+type keeper struct {
+	Watch
+	name    string
+	news    chan struct{}
+	end     func()
+	awaited sync.Map // the processes whose end will be news
+	said    string
+
+	gap    time.Duration
+	mended time.Time
+}
+
+func (k *keeper) tell() {
+	select {
+	case k.news <- struct{}{}:
+	default:
+	}
+}
+
+func (k *keeper) keep(ctx context.Context) {
+	var later <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-k.news:
+		case <-later:
+		}
+		sight := k.Look(ctx, k.name)
+		if ctx.Err() == nil && sight.State != k.said {
+			k.said = sight.State
+			k.Log.Info(sight.State, "sandbox", k.name)
+		}
+		for _, p := range sight.Depends {
+			k.await(p)
+		}
+		if later = nil; sight.Broken && ctx.Err() == nil {
+			later = time.After(k.mend(ctx))
+		}
+	}
+}
+
+func (k *keeper) await(p detach.Process) {
+	if _, already := k.awaited.LoadOrStore(p, nil); !already {
+		go func() {
+			<-p.Ended()
+			k.awaited.Delete(p)
+			k.tell()
+		}()
+	}
+}
+
+// mend returns how soon to look again. News brings a look sooner, but never a mend: each mend makes news.
+func (k *keeper) mend(ctx context.Context) time.Duration {
+	idle := time.Since(k.mended) - k.gap
+	if idle < 0 {
+		return -idle
+	}
+	err := k.Mend(ctx, k.name)
+	if errors.Is(err, ErrBusy) { // a holder that is killed sends no word
+		return time.Second
+	}
+	if idle > heldUp {
+		k.gap = 0
+	}
+	k.gap, k.mended = min(max(2*k.gap, firstGap), longestGap), time.Now()
+	if err != nil && ctx.Err() == nil {
+		k.Log.Warn("could not bring it back", "sandbox", k.name, "cause", err, "retry", k.gap)
+	}
+	return 0
+}

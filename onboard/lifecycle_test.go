@@ -1,0 +1,23 @@
+package onboard
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"berth/journal"
+)
+
+func TestTheSampleStopOpensAndADamagedOneIsLeftAlone(t *testing.T) {
+	b := sampleHome(t)
+	sight, _ := b.lookAfter(t.Context(), "chatty")
+	require.Equal(t, "left stopped", sight.State)
+
+	require.NoError(t, journal.WriteFile(b.stopPath("chatty"), []byte("{")))
+	sight, _ = b.lookAfter(t.Context(), "chatty")
+	require.Contains(t, sight.State, "left alone")
+	require.False(t, sight.Broken)
+
+	require.NoError(t, b.forgetStop("chatty"))
+	require.NoFileExists(t, b.stopPath("chatty"))
+}

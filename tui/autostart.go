@@ -1,0 +1,23 @@
+package tui
+
+import (
+	"fmt"
+	"io"
+
+	"berth/onboard/autostart"
+)
+
+// Autostart says how the service is.
+func Autostart(w io.Writer, state autostart.State) {
+	switch {
+	case state.Enabled:
+		fmt.Fprintf(w, "Autostart is on, through %s.\n  file  %s\n  log   %s\n", state.Manager, Clean(state.File), Clean(state.Logs))
+	case state.Running:
+		fmt.Fprintln(w, "Autostart is off, but `berth autostart run` is running.")
+	default:
+		fmt.Fprintln(w, "Autostart is off.")
+	}
+	for _, warning := range state.Warnings {
+		fmt.Fprintln(w, "warning:", line(warning))
+	}
+}

@@ -27,7 +27,7 @@ func Diff(recorded, requested Inputs) []Drift {
 		field("from", a.Build.Dockerfile, b.Build.Dockerfile, short),
 		field("context", a.Build.Context, b.Build.Context, short),
 		field("build-arg", a.Build.Args, b.Build.Args, pairs),
-		field("agent", []string{a.Agent, a.AgentVersion}, []string{b.Agent, b.AgentVersion}, versioned),
+		field("agent", []string{a.Agent, a.AgentVersion, a.Manifest}, []string{b.Agent, b.AgentVersion, b.Manifest}, versioned),
 		field("mount", a.Mounts, b.Mounts, mounts),
 		field("env", a.Env, b.Env, pairs),
 		field("memory", a.Limits.Memory, b.Limits.Memory, size),
@@ -52,7 +52,14 @@ func list(items []string) string { return orNone(strings.Join(items, ", ")) }
 
 func short(digest string) string { return orNone(digest[:min(len(digest), len("sha256:")+12)]) }
 
-func versioned(parts []string) string { return strings.TrimSuffix(strings.Join(parts, "@"), "@") }
+// versioned shows a name, a version and a manifest's digest.
+func versioned(parts []string) string {
+	text := strings.TrimSuffix(parts[0]+"@"+parts[1], "@")
+	if parts[2] != "" {
+		text += " (" + short(parts[2]) + ")"
+	}
+	return text
+}
 
 func pairs(m map[string]string) string {
 	var items []string

@@ -20,6 +20,7 @@ type Inputs struct {
 	Build        Build             `json:"build,omitzero"`
 	Agent        string            `json:"agent,omitempty"`
 	AgentVersion string            `json:"agent_version,omitempty"`
+	Manifest     string            `json:"manifest,omitempty"` // digest of a user's own agent
 	Mounts       []Mount           `json:"mounts,omitempty"`
 	Env          map[string]string `json:"env,omitempty"`
 	Limits       Limits            `json:"limits,omitzero"`

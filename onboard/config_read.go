@@ -199,6 +199,9 @@ func (c *config) besideFile(flag Flag, text string) string {
 	if flag.absolute == nil || text == "" || text == none || strings.ContainsAny(text[:1], "/~") {
 		return text
 	}
+	if flag.Name == "agent" && !isManifest(text) {
+		return text
+	}
 	beside := filepath.Dir(c.path) + "/" + text
 	if _, err := os.Stat(beside); flag.Name == "model" && (err != nil || !strings.HasSuffix(strings.ToLower(text), ".gguf")) {
 		return text

@@ -52,7 +52,7 @@ func (b Berth) optionsOf(plan session.Plan) Options {
 	add("turn-timeout", time.Duration(settings.TurnTimeout).String())
 	add("workdir", settings.Workdir)
 	add("runtime", plan.Place.Runtime)
-	add("agent", strings.TrimSuffix(in.Agent+"@"+in.AgentVersion, "@"))
+	add("agent", agentFlag(plan))
 	add("from", settings.Source.Dockerfile)
 	add("context", settings.Source.Context)
 	add("build-arg", pairsOf(in.Build.Args)...)
@@ -63,6 +63,11 @@ func (b Berth) optionsOf(plan session.Plan) Options {
 	// A drift shows these as they can be typed.
 	for _, d := range fingerprint.Diff(fingerprint.Inputs{}, fingerprint.Inputs{Image: in.Image, Limits: in.Limits, GPU: in.GPU}) {
 		add(d.Field, d.Requested)
+	}
+	add("allow", settings.Allow...)
+	add("secret", slices.Sorted(maps.Keys(settings.Handed))...)
+	for _, port := range settings.Publish {
+		o["publish"] = append(o["publish"], port.String())
 	}
 	add("channel", channelNames(plan.Channels)...)
 	return o
@@ -98,6 +103,9 @@ func (b Berth) Config(name string, asJSON bool) ([]byte, error) {
 		if plan = s.recordedPlan(); plan.Place.Runtime == "" {
 			return nil, errUnfinished
 		}
+	}
+	if plan.Settings.Allow, err = b.rulesInForce(name, plan.Settings.Allow); err != nil {
+		return nil, err
 	}
 	root := &yaml.Node{Kind: yaml.MappingNode, HeadComment: "Settings for `berth onboard NAME --config FILE`. Keys and tokens are read from where they are named."}
 	put(root, "version", &yaml.Node{Kind: yaml.ScalarNode, Value: configVersion})

@@ -8,7 +8,6 @@ import (
 
 	"berth/fingerprint"
 	"berth/journal/home"
-	"berth/onboard/agent"
 	"berth/onboard/gateway"
 	"berth/onboard/inference"
 	"berth/onboard/session"
@@ -53,6 +52,10 @@ func (r *run) create(ctx context.Context, admission registry.Admission, f sandbo
 	} else if spec.Image, err = r.prepareImage(ctx, spec.Ref, inputs); err != nil {
 		return results, err
 	}
+	if spec.Tools, err = r.install(ctx, spec.Image); err != nil {
+		return results, err
+	}
+	results.Tools = spec.Tools
 	if old, exists := f.instance(r.row.Sandbox.ID); exists {
 		if err := r.checkRoute(ctx); err != nil {
 			return results, err
@@ -83,17 +86,11 @@ func (r *run) create(ctx context.Context, admission registry.Admission, f sandbo
 }
 
 func (r *run) prepareImage(ctx context.Context, ref runtime.Ref, inputs fingerprint.Inputs) (string, error) {
-	a, err := agent.LookUp(inputs.Agent)
-	if err != nil {
-		return "", err
-	}
-	want := runtime.ImageRequest{Inputs: inputs, Source: r.plan.Settings.Source, Tree: r.tree, Needs: a.Needs}
+	want := runtime.ImageRequest{Inputs: inputs, Source: r.plan.Settings.Source, Tree: r.tree, Needs: r.agent.Needs}
 	if !r.plan.Recreates(r.row) { // nobody asked for a change, so a tag that has moved must bring none
 		want.Prefer = r.row.Sandbox.Results.ImageDigest
 	}
-	digest, err := r.driver.Prepare(ctx, ref, want, func(p runtime.Progress) {
-		r.emit(Event{Kind: Progress, Message: p.Message, Current: p.Current, Total: p.Total})
-	})
+	digest, err := r.driver.Prepare(ctx, ref, want, r.report)
 	if err != nil {
 		return "", err
 	}
@@ -114,11 +111,7 @@ func (r *run) checkRoute(ctx context.Context) error {
 
 // ping makes one small request, over the API that the agent will use.
 func (r *run) ping(ctx context.Context, client inference.Client) error {
-	a, err := agent.LookUp(r.plan.Inputs.Agent)
-	if err != nil {
-		return err
-	}
-	api, err := a.API(r.plan.Settings.Route.Probe)
+	api, err := r.agent.API(r.plan.Settings.Route.Probe)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"berth/journal/home"
-	"berth/onboard/agent"
 	"berth/onboard/inference"
 	"berth/registry"
 	"berth/runtime/detach"
@@ -23,6 +22,7 @@ type inferenceFacts struct {
 	proved bool
 	// served is what a host-local model's name stands for now, where that can be told.
 	served     string
+	resized    bool // the server now tells another context size
 	serverDown bool // Berth's own server is not running, or its port is not claimed
 }
 
@@ -44,6 +44,10 @@ func (r *run) observeInference(ctx context.Context) (f inferenceFacts, err error
 		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
 		f.served, err = r.servedDigest(ctx)
+		if client, broken := r.model(); r.agent.Context > 0 && err == nil && broken == nil && !f.serverDown {
+			size := client.ContextSize(ctx)
+			f.resized = size > 0 && size != route.Probe.Context
+		}
 	}
 	return f, err
 }
@@ -88,6 +92,8 @@ func decideInference(f inferenceFacts) (decision, error) {
 		return apply("the route has not been probed"), nil
 	case f.served != f.route.Local.Receipt.Digest:
 		return apply("the served model has changed"), nil
+	case f.resized:
+		return apply("the model's context size has changed"), nil
 	case f.serverDown:
 		return apply("the model server is not running"), nil
 	}
@@ -102,7 +108,7 @@ func (r *run) applyInference(ctx context.Context, f inferenceFacts, d *decision)
 			route.Local = registry.Authority{Provenance: route.Local.Provenance}
 			route.Local.Provenance.Server.ID, route.Probe = home.NewID(), registry.Probe{}
 		}
-		if err := r.startServer(ctx); err != nil || proved(r.plan) {
+		if err := r.startServer(ctx); err != nil || proved(r.plan) && !f.resized {
 			return err
 		}
 	}
@@ -130,11 +136,10 @@ func (r *run) probe(ctx context.Context) error {
 		return err
 	}
 	probe := registry.Probe{APIs: finding.APIs, Tools: finding.Tools}
-	a, err := agent.LookUp(r.plan.Inputs.Agent)
-	if err == nil {
-		_, err = a.API(probe)
+	if client.Endpoint = finding.Endpoint; r.agent.Context > 0 {
+		probe.Context = client.ContextSize(ctx)
 	}
-	if err != nil {
+	if err := checkFit(r.agent, client.Provider, probe); err != nil {
 		return err
 	}
 	for _, warning := range finding.Warnings {

@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"maps"
 	"slices"
 
 	"berth/journal/home"
@@ -75,7 +76,7 @@ func (k *keyring) store(ids []home.SecretID) error {
 
 // keys returns a plan's key and tokens, as far as they have been read.
 func (k *keyring) keys(plan session.Plan) (keys []home.Secret) {
-	for _, id := range append(plan.Channels.Secrets(), plan.Settings.Route.Key) {
+	for _, id := range slices.AppendSeq(append(plan.Channels.Secrets(), plan.Settings.Route.Key), maps.Values(plan.Settings.Handed)) {
 		keys = append(keys, k.known[id])
 	}
 	return keys

@@ -29,6 +29,9 @@ func (b Berth) lock(ctx context.Context, name string, wait time.Duration) (*name
 	}
 	path := b.Home.NameLock(name)
 	lock, err := journal.TryLock(path)
+	if lock == nil && err == nil {
+		lock, err = b.afterAutostart(ctx, name)
+	}
 	if lock == nil && err == nil && wait > 0 {
 		limited, cancel := context.WithTimeout(ctx, wait)
 		defer cancel()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"berth/onboard/agent"
 	"berth/onboard/inference"
 	"berth/onboard/messaging/services"
 )
@@ -44,7 +45,7 @@ func Flags() []Flag {
 		{Name: "ca-file", Value: "FILE", Usage: "trust these certificates too", absolute: absolutePath},
 		{Name: "proxy", Value: "URL", Usage: "reach the outside through this proxy; env reads the proxy variables again"},
 		{Name: "runtime", Value: "NAME", Usage: "auto, bwrap or docker (default auto)", Choices: []string{"auto", Bwrap, Docker}},
-		{Name: "agent", Value: "NAME", Usage: "the agent (default basic)", Choices: agentNames()},
+		{Name: "agent", Value: "NAME", Usage: "an agent, NAME@VERSION or a manifest's file (default basic)", Choices: agent.Names(), absolute: absoluteAgent},
 		{Name: "image", Value: "REF", Usage: "the image to run, on Docker"},
 		{Name: "from", Value: "DOCKERFILE", Usage: "build the image from this file", absolute: absolutePath},
 		{Name: "context", Value: "DIR", Usage: "the build context (default: the Dockerfile's folder)", absolute: absolutePath},
@@ -55,6 +56,9 @@ func Flags() []Flag {
 		{Name: "cpus", Value: "N", Usage: "the most processors, such as 1.5"},
 		{Name: "pids", Value: "N", Usage: "the most processes and threads"},
 		{Name: "gpu", Value: "MODE", Usage: "off, auto, all, or device ids (default off)", Choices: []string{"off", "auto", "all"}},
+		{Name: "secret", Value: "VAR", Usage: "hand this variable to commands inside; the agent can read it", Repeatable: true},
+		{Name: "allow", Value: "RULE", Usage: "let the sandbox reach a HOST[:PORT], *.DOMAIN or preset, such as npm", Repeatable: true, Choices: presetNames()},
+		{Name: "publish", Value: "[HOST_PORT:]PORT", Usage: "show a port of the sandbox on this machine's loopback", Repeatable: true},
 		{Name: "channel", Value: "NAME", Usage: "telegram, slack or discord, set up from its variables", Repeatable: true, Choices: append(services.Names(), none)},
 		{Name: "workdir", Value: "DIR", Usage: "where commands start inside (default /workspace)"},
 		{Name: "turn-timeout", Value: "D", Usage: "the deadline of one turn of the agent (default 10m)"},
@@ -128,6 +132,10 @@ func maySpill(flag, value string) bool {
 		return looksLikeKey(value)
 	case "proxy", "endpoint":
 		return strings.Contains(value, "@") || regexp.MustCompile(`(?i)[?&][\w-]*(key|token)=`).MatchString(value) || !strings.ContainsAny(value, ".:") && len(value) > 12
+	case "allow": // a pasted URL
+		return strings.ContainsAny(value, "@?")
+	case "secret":
+		return spillsSecret(value, os.Getenv)
 	case "env", "build-arg":
 		return regexp.MustCompile(`(?i)^[^=]*(key|token|secret|password)[^=]*=.{12}|^[^=]{12,}$`).MatchString(value)
 	}

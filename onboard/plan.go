@@ -69,8 +69,8 @@ func (p *planner) restoreDefaults() {
 	if old.Network.CAFile != "" {
 		old.Network.CAFile, old.Network.CA = "", ""
 	}
-	p.plan.Settings, p.plan.Inputs, p.plan.Channels = registry.Settings{Route: route, Network: old.Network, CDIDirs: old.CDIDirs}, fingerprint.Inputs{}, nil
-	if named, _ := p.options.one("agent"); cmp.Or(named, agent.Default) == in.Agent {
+	p.plan.Settings, p.plan.Inputs, p.plan.Channels = registry.Settings{Route: route, Network: old.Network, CDIDirs: old.CDIDirs, Git: old.Git, NPM: old.NPM}, fingerprint.Inputs{}, nil
+	if named, _ := p.options.one("agent"); cmp.Or(named, agent.Default) == in.Agent && in.Manifest == "" {
 		p.plan.Inputs.Agent, p.plan.Inputs.AgentVersion = in.Agent, in.AgentVersion
 	}
 	p.base.Channels = slices.Clone(p.base.Channels)
@@ -90,7 +90,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 		p.missing = append(p.missing, "a name: `berth onboard NAME`, or --name")
 	}
 	// What is cheap to refuse comes first, and a key's command, which may prompt, last.
-	for _, part := range []func(context.Context) error{p.settings, p.inputs, p.network, p.route, p.channels, p.key} {
+	for _, part := range []func(context.Context) error{p.settings, p.allow, p.publish, p.inputs, p.npmSettings, p.handed, p.git, p.network, p.route, p.channels, p.key} {
 		if err := part(ctx); err != nil {
 			return err
 		}

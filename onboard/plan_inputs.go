@@ -11,19 +11,11 @@ import (
 	"strings"
 
 	"berth/fingerprint"
-	"berth/onboard/agent"
 	"berth/runtime"
 )
 
-func agentNames() (names []string) {
-	for _, a := range agent.All() {
-		names = append(names, a.Name)
-	}
-	return names
-}
-
 // inputs settles the create inputs, but for what a build reads and the default image.
-func (p *planner) inputs(context.Context) error {
+func (p *planner) inputs(ctx context.Context) error {
 	in := &p.plan.Inputs
 	if p.options.names("gpu") && p.Getenv("BERTH_CDI_DIRS") != "" {
 		p.plan.Settings.CDIDirs = nil
@@ -37,29 +29,11 @@ func (p *planner) inputs(context.Context) error {
 		set(p, "pids", &in.Limits.Pids, fingerprint.ParsePids),
 		set(p, "gpu", &in.GPU, fingerprint.ParseGPU),
 		set(p, "image", &in.Image, runtime.ParseImage),
-		p.pairs("env", &in.Env), p.pairs("build-arg", &in.Build.Args), p.mounts(), p.agent(), p.source())
+		p.pairs("env", &in.Env), p.pairs("build-arg", &in.Build.Args), p.mounts(), p.chooseAgent(ctx), p.source())
 	if in.GPU == fingerprint.GPUOff {
 		p.plan.Settings.CDIDirs = nil
 	}
 	return err
-}
-
-// agent settles the version once, so that a newer Berth's default is no drift.
-func (p *planner) agent() error {
-	in := &p.plan.Inputs
-	text, named := p.options.one("agent")
-	if !named {
-		text = agent.Default
-	}
-	if in.Agent != "" && (!named || text == in.Agent) {
-		return nil
-	}
-	a, err := agent.LookUp(text)
-	if err != nil {
-		return badValue("agent", text, err)
-	}
-	in.Agent, in.AgentVersion = a.Name, a.Version
-	return nil
 }
 
 // list returns a repeatable flag's values. "none" drops those before it.

@@ -20,7 +20,7 @@ func (p *planner) placeAndImage(ctx context.Context) (err error) {
 	}
 	at, in := &p.plan.Place, &p.plan.Inputs
 	hasImage := in.Image != "" || p.plan.Settings.Source.Dockerfile != ""
-	if asked == Bwrap && at.Runtime == Docker && !p.row.HasSandbox() && in.Image == runtime.DefaultImage && !p.options.names("image") {
+	if asked == Bwrap && at.Runtime == Docker && !p.row.HasSandbox() && in.Image == defaultImage(p.agent) && !p.options.names("image") {
 		in.Image, hasImage = "", false
 	}
 	switch {
@@ -42,7 +42,7 @@ func (p *planner) placeAndImage(ctx context.Context) (err error) {
 		*at, err = p.place(asked)
 	}
 	if at.Runtime == Docker && !hasImage {
-		in.Image = runtime.DefaultImage
+		in.Image = defaultImage(p.agent)
 	}
 	return err
 }
@@ -76,7 +76,9 @@ func (r *run) checkRuntime(ctx context.Context, at registry.Place) error {
 		return err
 	}
 	in := r.plan.Inputs
-	if err := driver.Check(ctx, specOf(runtime.Ref{Name: r.row.Name}, in, r.plan.Settings, in.GPU != fingerprint.GPUAuto)); err != nil {
+	spec := specOf(runtime.Ref{Name: r.row.Name}, in, r.plan.Settings, in.GPU != fingerprint.GPUAuto)
+	spec.Needs = r.agent.Needs
+	if err := driver.Check(ctx, spec); err != nil {
 		return err
 	}
 	r.checked = at

@@ -190,8 +190,13 @@ func subject(plan session.Plan) string {
 	if route.HostLocal() {
 		where, driver = cmp.Or(route.Server().ID, where), plan.Place.Runtime
 	}
-	return fingerprint.Sum(fmt.Appendf(nil, "%q", []string{route.Provider, where, route.Model, string(route.Key), driver,
-		string(network.HTTPProxy), string(network.HTTPSProxy), network.NoProxy, string(network.CA)}))
+	parts := []string{route.Provider, where, route.Model, string(route.Key), driver,
+		string(network.HTTPProxy), string(network.HTTPSProxy), network.NoProxy, string(network.CA)}
+	// A probe also proves that the route fits the agent.
+	if in := plan.Inputs; in.Agent != "" && !isBasic(in) {
+		parts = append(parts, in.Agent, in.Manifest)
+	}
+	return fingerprint.Sum(fmt.Appendf(nil, "%q", parts))
 }
 
 func proved(plan session.Plan) bool { return plan.Settings.Route.Probe.Of == subject(plan) }

@@ -40,9 +40,14 @@ func takePreflight(ctx context.Context, r *run) (decision, error) {
 		return d, err
 	}
 	if !r.request.DryRun {
-		err = r.hold(ctx)
+		if err = r.hold(ctx); err == nil {
+			err = r.forgetStop(r.row.Name)
+		}
 		if err == nil && !d.idle {
 			err = r.applyPreflight(ctx, facts)
+		}
+		if err == nil {
+			err = r.reinstateRules(ctx)
 		}
 	}
 	return d, first(err, facts.unavailable)
@@ -75,7 +80,12 @@ func (r *run) observePreflight(ctx context.Context) (facts preflightFacts, err e
 		facts.sandbox, err = r.observeSandbox(ctx)
 	}
 	if d, refused := decideSandbox(facts.sandbox); err == nil && refused == nil && (d.action == Create || d.action == Recreate) {
-		err = r.checkRuntime(ctx, r.plan.Place)
+		if err = r.checkRuntime(ctx, r.plan.Place); err == nil {
+			_, err = r.findNode(ctx)
+		}
+	}
+	if err == nil {
+		err = r.checkPorts(ctx)
 	}
 	if err == nil {
 		facts.strays, err = r.findStrays(r.stored, r.listed)

@@ -136,6 +136,12 @@ func nameSecrets(s situation, _ error) remedy {
 	if len(s.plan.Channels) > 0 {
 		where += ", and each channel's token in its variable"
 	}
+	if handed := s.plan.Settings.Handed; len(handed) > 0 {
+		where, flags = where+", and that each --secret's variable is set", append(flags, secretFlags(handed)...)
+	}
+	if s.plan.Settings.NPM != "" {
+		flags = append(flags, "--agent", agentFlag(s.plan))
+	}
 	return remedy{First: "make sure that the key is in " + where, Command: s.resume(append(flags, channelFlags(s.plan.Channels)...)...)}
 }
 
@@ -190,6 +196,11 @@ func addChannel(s situation, _ error) remedy {
 
 func freeClaim(s situation, err error) remedy {
 	e, _ := errors.AsType[*registry.ClaimError](err)
+	for _, port := range s.plan.Settings.Publish {
+		if e.Claim == registry.PortClaim(port.Host) {
+			return otherPort(s, &portError{port: port, err: err})
+		}
+	}
 	return remedy{First: fmt.Sprintf("set the token of another bot, or free this one with `berth onboard %s --channel none`", e.Holder),
 		Command: s.resume(channelFlags(s.plan.Channels)...)}
 }
@@ -204,4 +215,24 @@ func newToken(s situation, err error) remedy {
 	service, _ := services.LookUp(e.Channel)
 	variables := slices.DeleteFunc([]string{service.Token.Name, service.AppToken.Name}, func(name string) bool { return name == "" })
 	return remedy{First: "put a valid token in " + listOf(variables), Command: s.resume(channelFlags(s.plan.Channels)...)}
+}
+
+func askInstead(s situation, _ error) remedy {
+	return remedy{First: "name another agent with --agent, or talk to this one", Command: berth("ask", s.name, "Hello")}
+}
+
+// reinstall names the agent again, which is what has the npm settings read again.
+func reinstall(first string) func(situation, error) remedy {
+	return func(s situation, _ error) remedy {
+		return remedy{First: first, Command: s.resume("--agent", agentFlag(s.plan))}
+	}
+}
+
+func extendContext(s situation, err error) remedy {
+	e, _ := errors.AsType[*contextError](err)
+	return remedy{First: e.howToExtend, Command: s.resume()}
+}
+
+func restartService(s situation, _ error) remedy {
+	return remedy{First: fmt.Sprintf("mend what `berth logs %s --service` shows, and run `berth stop %[1]s`", s.name), Command: s.resume()}
 }

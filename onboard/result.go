@@ -37,6 +37,7 @@ type Result struct {
 	Route    RouteResult         `json:"route,omitzero"`
 	Gateway  GatewayResult       `json:"gateway,omitzero"`
 	Channels []ChannelResult     `json:"channels,omitempty"`
+	Ports    []registry.Port     `json:"ports,omitempty"`
 	Pairing  *Pairing            `json:"pairing,omitempty"`
 	Drift    []fingerprint.Drift `json:"drift,omitempty"`
 	Warnings []string            `json:"warnings,omitempty"`
@@ -52,12 +53,13 @@ type StepResult struct {
 
 // A SandboxResult describes the published sandbox.
 type SandboxResult struct {
-	ID          string    `json:"id"`
-	Runtime     string    `json:"runtime"`
-	Fingerprint string    `json:"fingerprint"`
-	Agent       string    `json:"agent"`
-	Image       string    `json:"image,omitempty"`
-	GPU         GPUResult `json:"gpu,omitzero"`
+	ID           string    `json:"id"`
+	Runtime      string    `json:"runtime"`
+	Fingerprint  string    `json:"fingerprint"`
+	Agent        string    `json:"agent"`
+	AgentVersion string    `json:"agent_version,omitempty"`
+	Image        string    `json:"image,omitempty"`
+	GPU          GPUResult `json:"gpu,omitzero"`
 }
 
 // A GPUResult is the GPU mode that was asked for, and what came of it.
@@ -74,6 +76,7 @@ type RouteResult struct {
 	Model    string         `json:"model,omitempty"`
 	APIs     []registry.API `json:"apis,omitempty"`
 	Tools    registry.Tools `json:"tools,omitempty"`
+	Context  int            `json:"context,omitempty"`
 }
 
 // A GatewayResult describes a running gateway.
@@ -92,13 +95,13 @@ func (s stored) describe() Result {
 	}
 	route := s.recordedPlan().Settings.Route
 	if s.row.HasSandbox() {
-		route = s.row.Settings.Route
+		route, result.Ports = s.row.Settings.Route, s.row.Settings.Publish
 		inputs, gpu := s.row.Sandbox.Receipt.Inputs, s.row.Sandbox.Results.GPU
 		result.Sandbox = SandboxResult{
-			ID: s.row.Sandbox.ID, Runtime: s.row.Place.Runtime, Fingerprint: inputs.Digest(), Agent: inputs.Agent,
+			ID: s.row.Sandbox.ID, Runtime: s.row.Place.Runtime, Fingerprint: inputs.Digest(), Agent: inputs.Agent, AgentVersion: inputs.AgentVersion,
 			Image: cmp.Or(inputs.Image, s.row.Sandbox.Results.ImageDigest), GPU: GPUResult{inputs.GPU, gpu.Proof, gpu.Detail},
 		}
 	}
-	result.Route = RouteResult{route.Provider, route.Endpoint, route.Model, route.Probe.APIs, route.Probe.Tools}
+	result.Route = RouteResult{route.Provider, route.Endpoint, route.Model, route.Probe.APIs, route.Probe.Tools, route.Probe.Context}
 	return result
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"berth/fingerprint"
+	"berth/onboard/agent"
 	"berth/onboard/messaging"
 	"berth/onboard/session"
 	"berth/registry"
@@ -54,6 +55,7 @@ type run struct {
 	// What preflight settles.
 	options Options // from the flags, the config file and the answers together
 	plan    session.Plan
+	agent   agent.Agent
 	keyring keyring
 	tree    fingerprint.Tree // the build context, if it was read
 	driver  runtime.Driver
@@ -250,10 +252,18 @@ func (r *run) emit(e Event) {
 
 func (r *run) warn(text string) { r.emit(Event{Kind: Warning, Message: text}) }
 
-// patiently runs slow work under the probe's deadline, and says now and then that it is still waiting.
+// patiently runs slow work under the probe's deadline.
 func (r *run) patiently(ctx context.Context, what string, work func(context.Context) error) error {
-	limit, began := r.plan.Settings.ProbeTimeout.Or(defaultProbeTimeout), time.Now()
+	limit := r.plan.Settings.ProbeTimeout.Or(defaultProbeTimeout)
 	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return r.waitFor(ctx, what, fmt.Sprint(limit, " (--probe-timeout)"), work)
+}
+
+// waitFor runs slow work, and says now and then that it is still waiting.
+func (r *run) waitFor(ctx context.Context, what, limit string, work func(context.Context) error) error {
+	began := time.Now()
+	ctx, cancel := context.WithCancel(ctx)
 	var reporting sync.WaitGroup
 	defer reporting.Wait()
 	defer cancel()
@@ -263,7 +273,7 @@ func (r *run) patiently(ctx context.Context, what string, work func(context.Cont
 			case <-ctx.Done():
 				return
 			case <-time.After(gap):
-				r.emit(Event{Kind: Progress, Message: fmt.Sprintf("waiting for %s: %s of %s (--probe-timeout)", what, time.Since(began).Round(time.Second), limit)})
+				r.emit(Event{Kind: Progress, Message: fmt.Sprintf("waiting for %s: %s of %s", what, time.Since(began).Round(time.Second), limit)})
 			}
 		}
 	})

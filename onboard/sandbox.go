@@ -190,7 +190,9 @@ func (r *run) gateway(id string) gateway.Handle { return gateway.At(r.Home, r.re
 
 func (r *run) startPublished(ctx context.Context) error {
 	sandbox := r.row.Sandbox
-	_, err := r.start(ctx, specOf(r.ref(sandbox.ID), sandbox.Receipt.Inputs, r.row.Settings, sandbox.Results.GPU.Attached))
+	spec := specOf(r.ref(sandbox.ID), sandbox.Receipt.Inputs, r.row.Settings, sandbox.Results.GPU.Attached)
+	spec.Tools = sandbox.Results.Tools
+	_, err := r.start(ctx, spec)
 	return err
 }
 

@@ -80,7 +80,7 @@ func (b Berth) statusOf(ctx context.Context, s storedEntry, places lookUp) Resul
 		result.Gateway.PID = b.gatewayOf(s.row).PID()
 		var report gateway.Report
 		if status, report, err = b.health(ctx, s.stored, places); status == StatusReady {
-			if err = brokenBridge(s.row.Channels, report.Bridges); err != nil {
+			if err = first(brokenBridge(s.row.Channels, report.Bridges), brokenPort(report), b.brokenService(ctx, s.row)); err != nil {
 				status = StatusDegraded
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"berth/journal"
 	"berth/journal/home"
 	"berth/onboard/agent"
+	"berth/onboard/agent/npm"
 	"berth/onboard/gateway"
 	"berth/onboard/inference"
 	"berth/onboard/messaging"
@@ -39,6 +40,8 @@ func table() []tableRow {
 		{"model_needed", exitBadInput, is(inference.ModelNeeded), nameModel},
 		{"no_such_sandbox", exitBadInput, is(errNoSuchSandbox), makeOne},
 		{"no_channel", exitBadInput, is(errNoChannel), addChannel},
+		{"no_interface", exitBadInput, is(errNoInterface), askInstead},
+		{"node_missing", exitBadInput, is(npm.ErrNoNode), resume("install what the message names")},
 		{"runtime_fixed", exitBadInput, is(errRuntimeFixed), keepRuntime},
 
 		{"inputs_changed", exitDrift, as[*driftError], consentToRecreate},
@@ -46,6 +49,7 @@ func table() []tableRow {
 		{"busy", exitConflict, either(as[*busyError], is(registry.ErrBusy, registry.ErrStale, registry.ErrNotReserved)), waitForName},
 		{"reserved", exitConflict, as[*registry.ReservedError], startFresh},
 		{"claimed", exitConflict, as[*registry.ClaimError], freeClaim},
+		{"port_in_use", exitConflict, as[*portError], otherPort},
 		{"bot_contested", exitConflict, is(messaging.Contested), channelFix},
 		{"unfinished", exitConflict, is(errUnfinished), resume("")},
 		{"destroy_unfinished", exitConflict, is(errDestroying), command("destroy", "--yes")},
@@ -62,6 +66,7 @@ func table() []tableRow {
 		{"endpoint_unavailable", exitPaused, is(inference.Down), reachEndpoint},
 		{"endpoint_slow", exitPaused, is(inference.TooSlow), waitLonger},
 		{"rate_limited", exitPaused, is(inference.RateLimited), resume("wait for the limit to pass, or raise it with the provider")},
+		{"registry_unavailable", exitPaused, is(npm.ErrUnavailable), reinstall("wait for the registry, or mend your npm settings or --proxy")},
 		{"channel_unavailable", exitPaused, is(messaging.Unavailable, messaging.RateLimited), channelFix},
 
 		{"unsupported", exitBadInput, is(runtime.Unsupported), driverFix},
@@ -70,7 +75,10 @@ func table() []tableRow {
 		{"wrong_url", exitFailed, is(inference.WrongURL), resume("add --endpoint with the base URL of the server's API, which often ends in /v1")},
 		{"tls_failed", exitFailed, is(inference.TLSFailed), resume("add --ca-file with the certificate that signed the endpoint's, or mend the host's name in --endpoint")},
 		{"request_rejected", exitFailed, is(inference.Rejected), resume("mend what the endpoint says, or add --model with a chat model")},
-		{"api_mismatch", exitFailed, is(agent.ErrNoSharedAPI), resume("add --endpoint or --model for a route that speaks one of the agent's APIs")},
+		{"api_mismatch", exitFailed, is(agent.ErrNoSharedAPI), resume("add --provider or --endpoint, or --agent, for one of those pairs")},
+		{"context_too_small", exitFailed, as[*contextError], extendContext},
+		{"install_failed", exitFailed, is(npm.ErrNoSuchPackage, npm.ErrRefused, npm.ErrFailed), reinstall("mend the agent's version or your npm settings, as the message says")},
+		{"service_failed", exitFailed, is(link.ErrServiceFailing), restartService},
 		{"token_refused", exitFailed, is(messaging.TokenRefused), newToken},
 		{"bot_misconfigured", exitFailed, as[*messaging.Error], channelFix},
 		{"server_failed", exitFailed, is(inference.ServerFailed), resume("mend the model file, or add --model with another")},
@@ -85,6 +93,8 @@ func table() []tableRow {
 		{"not_running", exitFailed, is(errSandboxGone, errServerDown, gateway.ErrDown, link.ErrLost), bringBack},
 		{"turn_timed_out", exitFailed, is(agent.ErrTurnTimedOut), longerTurns},
 		{"turn_failed", exitFailed, is(agent.ErrTurnFailed), retry("mend what the agent says; `berth logs` shows its requests")},
+		{"copy_failed", exitFailed, as[*copyError], copyFix},
+		{"autostart_failed", exitFailed, as[*autostartError], autostartFix},
 		{"declined", exitFailed, is(ErrDeclined, errLeft, errNoAnswer), retry("decide to go ahead")},
 		{"write_failed", exitFailed, as[*journal.WriteError], makeRoom},
 		{"failed", exitFailed, func(error) bool { return true }, retry("mend the cause")},

@@ -79,7 +79,7 @@ func (b Berth) Ask(ctx context.Context, name string, turn agent.Turn) (string, e
 		return "", err
 	}
 	defer guest.Close()
-	a, err := agent.LookUp(row.Sandbox.Receipt.Inputs.Agent)
+	a, err := agentOf(row)
 	if err != nil {
 		return "", err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/journal/home"
+	"berth/onboard/agent"
 	"berth/onboard/gateway"
 	"berth/onboard/inference"
 	"berth/registry"
@@ -20,6 +21,7 @@ type verifyFacts struct {
 	receipt string // what last passed
 	subject string // what there is now
 	aside   bool
+	failing bool // the agent's service does not stay up
 }
 
 func verifyStep() step[verifyFacts] {
@@ -31,8 +33,9 @@ func verifySubject(id string, route registry.Route) string {
 	return fingerprint.Sum(fmt.Appendln(nil, id, route.Probe.Of, route.Local.Receipt.Digest))
 }
 
-func (r *run) observeVerify(context.Context) (verifyFacts, error) {
+func (r *run) observeVerify(ctx context.Context) (verifyFacts, error) {
 	f := verifyFacts{receipt: r.row.Verified, subject: verifySubject(r.row.Sandbox.ID, r.plan.Settings.Route), aside: r.aside}
+	f.failing = r.brokenService(ctx, r.row) != nil
 	// A dry run has not made the sandbox or the receipt that its earlier steps would.
 	if r.request.DryRun && slices.ContainsFunc(r.steps, func(s StepResult) bool { return s.Action == Recreate || s.Action == Adopt }) {
 		f.subject = "new"
@@ -42,6 +45,8 @@ func (r *run) observeVerify(context.Context) (verifyFacts, error) {
 
 func decideVerify(f verifyFacts) (decision, error) {
 	switch {
+	case f.failing && !f.aside:
+		return apply("the agent's service keeps failing"), nil
 	case f.receipt == f.subject:
 		return skip("this sandbox has reached this route before"), nil
 	case f.aside:
@@ -55,7 +60,24 @@ func (r *run) applyVerify(ctx context.Context, f verifyFacts, d *decision) error
 		return err
 	}
 	d.reason = "a request from inside the sandbox was answered"
+	if !isBasic(r.plan.Inputs) { // whose turn is no more than such a request
+		limit := fmt.Sprint(r.plan.Settings.TurnTimeout.Or(agent.DefaultTurnTimeout), " (--turn-timeout)")
+		if err := r.waitFor(ctx, "a turn of "+r.agent.Name, limit, r.tryAgent); err != nil {
+			return err
+		}
+		d.reason = r.agent.Name + " finished a turn inside the sandbox"
+	}
 	return r.commit(ctx, r.row.Verify(r.latest.Owner(), f.subject))
+}
+
+func (r *run) tryAgent(ctx context.Context) error {
+	guest, err := r.gatewayOf(r.row).Link(ctx)
+	if err != nil {
+		return err
+	}
+	defer guest.Close()
+	_, err = r.agent.Ask(ctx, guest, r.row.Settings, agent.Turn{Prompt: "This is a test of your set-up. Use no tool, and answer with the one word OK."})
+	return err
 }
 
 // fromInside gives use a client whose requests take a workload's whole path: made

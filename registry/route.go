@@ -44,6 +44,8 @@ type Probe struct {
 	Of    string `json:"of"` // digest of the route and network that it proved
 	APIs  []API  `json:"apis"`
 	Tools Tools  `json:"tools"`
+	// Context is how many tokens the server takes for this model, if it tells.
+	Context int `json:"context,omitempty"`
 }
 
 // Tools says what a model did when it was offered a tool.

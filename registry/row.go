@@ -82,6 +82,7 @@ type Sandbox struct {
 // Results are what a create found out. They are never drift.
 type Results struct {
 	ImageDigest  string    `json:"image_digest,omitempty"`
+	Tools        string    `json:"tools,omitempty"` // the key of the installed agent
 	Evidence     Evidence  `json:"evidence"`
 	GPU          GPUProof  `json:"gpu,omitzero"`
 	CreatedAt    time.Time `json:"created_at"`

@@ -3,6 +3,7 @@ package registry
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,6 +20,33 @@ type Settings struct {
 	Workdir      string             `json:"workdir,omitempty"`
 	ProbeTimeout Duration           `json:"probe_timeout,omitempty"`
 	TurnTimeout  Duration           `json:"turn_timeout,omitempty"`
+	Allow        []string           `json:"allow,omitempty"` // egress rules, in their canonical spelling
+	Publish      []Port             `json:"publish,omitempty"`
+	// Handed are the variables that --secret hands to commands inside.
+	Handed   map[string]home.SecretID `json:"secrets,omitempty"`
+	Git      GitUser                  `json:"git,omitzero"`
+	NPM      home.SecretID            `json:"npm,omitempty"` // the user's npm settings, which may hold a token
+	Manifest Manifest                 `json:"manifest,omitzero"`
+}
+
+// A Port shows a port of the sandbox on this machine's loopback.
+type Port struct {
+	Host  int `json:"host"`
+	Guest int `json:"guest"`
+}
+
+func (p Port) String() string { return fmt.Sprint(p.Host, ":", p.Guest) }
+
+// A GitUser is whose name goes on a commit that is made inside.
+type GitUser struct {
+	Name  string `json:"name,omitempty"`
+	Email string `json:"email,omitempty"`
+}
+
+// A Manifest is a user's own agent, as its file was when it was named.
+type Manifest struct {
+	File string `json:"file"`
+	Text string `json:"text"`
 }
 
 // Digest tells one set of settings from another.
@@ -29,7 +57,8 @@ func (s Settings) Digest() string {
 
 // Secrets lists the secrets that the settings name.
 func (s Settings) Secrets() []home.SecretID {
-	ids := []home.SecretID{s.Route.Key, s.Route.KeySource.Command, s.Network.HTTPProxy, s.Network.HTTPSProxy, s.Network.CA}
+	ids := []home.SecretID{s.Route.Key, s.Route.KeySource.Command, s.Network.HTTPProxy, s.Network.HTTPSProxy, s.Network.CA, s.NPM}
+	ids = append(ids, slices.Sorted(maps.Values(s.Handed))...)
 	return slices.DeleteFunc(ids, func(id home.SecretID) bool { return id == "" })
 }
 
@@ -73,6 +102,9 @@ func PortClaim(port int) Claim { return Claim(fmt.Sprint("host port ", port)) }
 func (s Settings) claims() (claims []Claim) {
 	if s.Route.Server().ID != "" {
 		claims = append(claims, PortClaim(s.Route.Local.GatewayPort))
+	}
+	for _, port := range s.Publish {
+		claims = append(claims, PortClaim(port.Host))
 	}
 	return claims
 }

@@ -13,6 +13,10 @@ const (
 	Workspace = "/workspace"
 	HomeDir   = "/home/agent"
 	GuestPath = "/.berth/berth"
+	// ToolsDir has the installed agent, read-only. The programs in its bin are on PATH.
+	ToolsDir = "/.berth/tools"
+	// ConfigDir has the files that the host keeps up to date.
+	ConfigDir = "/tmp/.berth"
 	User      = "agent"
 )
 
@@ -55,6 +59,12 @@ type Driver interface {
 	Remove(ctx context.Context, ref Ref) error
 	// RemoveFiles deletes a name's workspace and home folder.
 	RemoveFiles(ctx context.Context, name string) error
+	// Throwaway starts a sandbox that has no Ref and no mounts.
+	Throwaway(ctx context.Context, spec Spec) (Throwaway, error)
+	// HasTools reports whether the tools with a key are complete.
+	HasTools(ctx context.Context, key string) (bool, error)
+	// SealTools marks them complete, once a Throwaway has filled them and ended.
+	SealTools(ctx context.Context, key string) error
 	// UnusedCaches returns those of the home that no sandbox uses.
 	UnusedCaches(ctx context.Context) ([]Cache, error)
 	// RemoveCache deletes one that UnusedCaches returned.
@@ -95,6 +105,12 @@ type Spec struct {
 	Limits  fingerprint.Limits
 	GPUs    []string // device ids, or "all"
 	CDIDirs []string // where device specs are, if not in the usual folders
+	// Tools is the key of the cache to show at ToolsDir, if any. With FillTools a
+	// Throwaway can write it, and finds there what an earlier one left.
+	Tools     string
+	FillTools bool
+	// Needs is ImageRequest.Needs, for a Check on a runtime whose image is known already.
+	Needs []string
 }
 
 // An ImageRequest names an image by its reference, or by the build that makes it.
@@ -104,7 +120,7 @@ type ImageRequest struct {
 	Tree   fingerprint.Tree
 	// Prefer is the digest of an image made earlier from the same inputs. It is used while it exists.
 	Prefer string
-	// Needs are the programs that the image must have.
+	// Needs are the programs that the image must have: paths, or names on its PATH.
 	Needs []string
 }
 

@@ -1,6 +1,11 @@
 package runtime
 
-import "github.com/distribution/reference"
+import (
+	"path"
+	"strings"
+
+	"github.com/distribution/reference"
+)
 
 // DefaultImage is for an engine when neither an image nor a Dockerfile is named.
 const DefaultImage = "alpine:3.22"
@@ -16,4 +21,15 @@ func ParseImage(text string) (string, error) {
 		return parsed.String(), nil // an image's id
 	}
 	return reference.FamiliarString(reference.TagNameOnly(named)), nil
+}
+
+// Candidates returns the places where a program may be, given a PATH.
+func Candidates(program, search string) (paths []string) {
+	if path.IsAbs(program) {
+		return []string{program}
+	}
+	for dir := range strings.SplitSeq(search, ":") {
+		paths = append(paths, path.Join("/", dir, program))
+	}
+	return paths
 }

@@ -24,7 +24,7 @@ func (a *app) connect() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.runInside(cmd.Context(), name, nil, isTerminal(a.stdin))
+			return a.runInside(cmd.Context(), name, nil, isTerminal(a.stdin), "connect", name)
 		},
 	}
 	a.nameFlag(cmd)

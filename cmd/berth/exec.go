@@ -30,7 +30,8 @@ func (a *app) exec() *cobra.Command {
 			if name == "" || len(argv) == 0 || a.name == "" && cmd.ArgsLenAtDash() == 0 {
 				return errors.New("give a sandbox's name and a command, as in `berth exec demo -- ls -l`")
 			}
-			return a.runInside(cmd.Context(), name, argv, !noTerminal && isTerminal(a.stdin) && isTerminal(a.stdout) && isTerminal(a.stderr))
+			withTerminal := !noTerminal && isTerminal(a.stdin) && isTerminal(a.stdout) && isTerminal(a.stderr)
+			return a.runInside(cmd.Context(), name, argv, withTerminal, append([]string{"exec", name, "--"}, argv...)...)
 		},
 	}
 	cmd.Flags().BoolVarP(&noTerminal, "no-tty", "T", false, "give the command no terminal")
@@ -42,11 +43,7 @@ func (a *app) exec() *cobra.Command {
 }
 
 // runInside joins our streams and signals to a command in the sandbox. An empty argv is a shell.
-func (a *app) runInside(ctx context.Context, name string, argv []string, withTerminal bool) error {
-	again := append([]string{"exec", name, "--"}, argv...)
-	if len(argv) == 0 {
-		again = []string{"connect", name}
-	}
+func (a *app) runInside(ctx context.Context, name string, argv []string, withTerminal bool, again ...string) error {
 	// A background job is stopped as soon as it touches the terminal. Only a shell is worth that.
 	background := len(argv) > 0 && inBackground(a.stdin)
 	withTerminal = withTerminal && !background

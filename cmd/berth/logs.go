@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) logs() *cobra.Command {
-	var follow bool
+	var follow, service bool
 	cmd := &cobra.Command{
 		Use: "logs NAME", Short: "Show the gateway's log: a line for each request, and no content",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
@@ -23,12 +23,20 @@ func (a *app) logs() *cobra.Command {
 			if a.json && follow {
 				return errors.New("--json prints one object, so it cannot follow")
 			}
+			if service && follow {
+				return errors.New("--service prints the latest output, and cannot follow")
+			}
 			var whole strings.Builder
 			out := tui.CleanLines(a.stdout)
 			if a.json {
 				out = &whole
 			}
-			if err := b.Logs(ctx, name, out, follow); ctx.Err() != nil {
+			if service {
+				err = b.ServiceLog(ctx, name, out)
+			} else {
+				err = b.Logs(ctx, name, out, follow)
+			}
+			if ctx.Err() != nil {
 				return exitStatus(onboard.Explain(context.Cause(ctx), name, "logs").Exit)
 			} else if err != nil {
 				return a.report(name, onboard.Explain(err, name, "logs"))
@@ -42,6 +50,7 @@ func (a *app) logs() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing new lines")
+	cmd.Flags().BoolVar(&service, "service", false, "show the latest output of the agent's resident service instead")
 	a.jsonFlag(cmd)
 	a.nameFlag(cmd)
 	return cmd

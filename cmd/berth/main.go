@@ -87,8 +87,8 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{a.onboard(), a.start(), a.stop(), a.destroy()}},
-		{"Use:", []*cobra.Command{a.ask(), a.exec(), a.connect(), a.pair()}},
+		{"Set up:", []*cobra.Command{a.onboard(), a.start(), a.stop(), a.destroy(), a.policy(), a.autostart()}},
+		{"Use:", []*cobra.Command{a.ask(), a.launch(), a.exec(), a.connect(), a.cp(), a.sshConfig(), a.pair()}},
 		{"Look:", []*cobra.Command{a.list(), a.status(), a.logs(), a.sessions(), a.config(), a.dashboard(), a.doctor()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -97,7 +97,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(a.version(), a.gateway(), a.basicAgent(), a.apparmorProfile())
+	root.AddCommand(a.version(), a.gateway(), a.basicAgent(), a.agentTurn(), a.sshProxy(), a.sftpServer(), a.apparmorProfile())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil { // cobra's own exits 0 on an unknown shell
 		completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }

@@ -98,6 +98,24 @@ func (h Home) Cache(name string) string { return filepath.Join(h.dir, "cache", n
 // Chat holds a name's inboxes and pairings.
 func (h Home) Chat(name string) string { return filepath.Join(h.dir, "chat", name) }
 
+// Policy holds a name's egress grants and denials.
+func (h Home) Policy(name string) string { return filepath.Join(h.dir, "policy", name) }
+
+// Tools holds the installed agents that bubblewrap's sandboxes share.
+func (h Home) Tools() string { return filepath.Join(h.dir, "tools") }
+
+// ToolsLock guards the filling and removal of one installed agent, on any runtime.
+func (h Home) ToolsLock(key string) string { return filepath.Join(h.dir, "locks", ".tools-"+key) }
+
+// Throwaways holds a folder for each of bubblewrap's sandboxes that has no name.
+func (h Home) Throwaways() string { return filepath.Join(h.dir, "throwaway") }
+
+// Autostart holds what the autostart service keeps.
+func (h Home) Autostart() string { return filepath.Join(h.dir, "autostart") }
+
+// Run holds what is known of a name's processes.
+func (h Home) Run(name string) string { return filepath.Join(h.dir, "run", name) }
+
 // Log is a name's gateway log. Its rotated predecessors lie beside it.
 func (h Home) Log(name string) string { return filepath.Join(h.dir, "logs", name, "gateway.log") }
 
@@ -113,7 +131,7 @@ const (
 
 // Processes holds a folder, named by its id, for each of a name's processes in one role.
 func (h Home) Processes(name string, role Role) string {
-	return filepath.Join(h.dir, "run", name, string(role))
+	return filepath.Join(h.Run(name), string(role))
 }
 
 // Process is the folder of one detached process.
@@ -121,7 +139,7 @@ func (h Home) Process(name string, role Role, id string) string {
 	return filepath.Join(h.Processes(name, role), id)
 }
 
-var foldersByName = [...]string{"run", "logs", "cache", "chat", "files"}
+var foldersByName = [...]string{"run", "logs", "cache", "chat", "policy", "files"}
 
 // Traces returns the names that have a folder or a secret here.
 func (h Home) Traces() ([]string, error) {

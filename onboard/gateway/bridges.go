@@ -32,11 +32,7 @@ func (g *gateway) readyAgent(ctx context.Context) (messaging.Ask, error) {
 	}
 	return func(ctx context.Context, conversation, prompt string) (string, error) {
 		c := g.config.Load()
-		a, err := agent.LookUp(c.agent)
-		var reply string
-		if err == nil {
-			reply, err = a.Ask(ctx, guest, c.settings, agent.Turn{Prompt: prompt, Conversation: conversation})
-		}
+		reply, err := c.agent.Ask(ctx, guest, c.settings, agent.Turn{Prompt: prompt, Conversation: conversation})
 		switch {
 		case errors.Is(err, agent.ErrTurnTimedOut):
 			err = messaging.TurnError(fmt.Sprintf("The agent did not finish within %s, and was stopped. It may have done part of the work.",

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode"
 
 	"golang.org/x/sync/semaphore"
 
@@ -52,7 +54,8 @@ func apiOf(path string) (registry.API, bool) {
 }
 
 func (h inferenceHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	model, began := h.config().model, time.Now()
+	c, began := h.config(), time.Now()
+	model := c.model
 	metered := &meter{ResponseWriter: w}
 	api, served := apiOf(r.URL.Path)
 	path := r.URL.Path
@@ -63,7 +66,7 @@ func (h inferenceHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}()
 	switch {
 	case served && r.Method == http.MethodPost:
-		h.forward(metered, r, model, api)
+		h.forward(metered, r, &model, api, c.agent.Maker != "" && c.agent.Maker == model.Provider.Name)
 	case path == "/v1/models" && r.Method == http.MethodGet:
 		listModel(metered, model.Model)
 	default:
@@ -72,9 +75,17 @@ func (h inferenceHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (h inferenceHandler) forward(w *meter, r *http.Request, model inference.Client, api registry.API) {
-	body, release, err := h.readBody(w, r, model.Model)
+// forward puts the route's model on a request, unless the agent may choose: on its
+// own maker's provider it knows the models, and uses several.
+func (h inferenceHandler) forward(w *meter, r *http.Request, model *inference.Client, api registry.API, mayChoose bool) {
+	body, release, err := h.readBody(w, r)
 	defer release()
+	if err == nil {
+		if mayChoose {
+			model.Model = cmp.Or(chosenModel(body), model.Model)
+		}
+		body, err = withModel(body, model.Model)
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is larger than the limit of %d MiB", maxBody>>20))
 		return
@@ -115,8 +126,8 @@ func (h inferenceHandler) forward(w *meter, r *http.Request, model inference.Cli
 // flushInterval passes each write on at once.
 const flushInterval = -1
 
-// readBody returns the request with the route's model on it, once there is room to hold it.
-func (h inferenceHandler) readBody(w http.ResponseWriter, r *http.Request, model string) (body []byte, release func(), err error) {
+// readBody returns the request, once there is room to hold it.
+func (h inferenceHandler) readBody(w http.ResponseWriter, r *http.Request) (body []byte, release func(), err error) {
 	held := r.ContentLength
 	if held < 0 {
 		held = maxBody
@@ -130,10 +141,17 @@ func (h inferenceHandler) readBody(w http.ResponseWriter, r *http.Request, model
 	body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	h.room.Release(held - int64(len(body)))
 	held = int64(len(body))
-	if err == nil {
-		body, err = withModel(body, model)
-	}
 	return body, func() { h.room.Release(held) }, err
+}
+
+// chosenModel returns the model that a request asks for, if that looks like a model's name: it goes into the log.
+func chosenModel(body []byte) string {
+	const longest = 200
+	var request struct{ Model string }
+	if json.Unmarshal(body, &request) != nil || len(request.Model) > longest || strings.ContainsFunc(request.Model, unicode.IsSpace) {
+		return ""
+	}
+	return request.Model
 }
 
 // withModel returns a JSON object with the model as its first member, and the

@@ -25,10 +25,12 @@ type Provider struct {
 	APIs         []registry.API `json:"apis"`          // those worth trying, its own first
 	Local        bool           `json:"local"`         // a server that people run themselves
 	Echo         bool           `json:"echo"`
-	NoBearer     bool           `json:"no_bearer"` // its Messages API takes x-api-key alone
-	Digests      string         `json:"digests"`   // the path that lists its models' digests
-	OwnPaths     []string       `json:"own_paths"` // paths of its native API, which people paste
-	Server       string         `json:"server"`    // the program that can serve a model file
+	NoBearer     bool           `json:"no_bearer"`    // its Messages API takes x-api-key alone
+	Digests      string         `json:"digests"`      // the path that lists its models' digests
+	Contexts     []string       `json:"contexts"`     // the paths that may tell a model's context size
+	MoreContext  string         `json:"more_context"` // how to give a model {tokens} of context
+	OwnPaths     []string       `json:"own_paths"`    // paths of its native API, which people paste
+	Server       string         `json:"server"`       // the program that can serve a model file
 }
 
 // Providers returns every provider.

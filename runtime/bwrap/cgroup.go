@@ -216,12 +216,8 @@ func (g group) make(dir string, process detach.Process) error {
 func releaseCgroups(ctx context.Context, process detach.Process) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	names, err := journal.Names(string(process))
-	for _, name := range names {
-		dir, linkErr := os.Readlink(filepath.Join(string(process), name))
-		if linkErr != nil || !strings.HasPrefix(name, cgroupLink) {
-			continue
-		}
+	dirs, err := cgroupsOf(process)
+	for _, dir := range dirs {
 		// bubblewrap's own process leaves a moment after the guest, and v1 has no event for that.
 		for errors.Is(syscall.Rmdir(dir), syscall.EBUSY) {
 			select {
@@ -232,4 +228,23 @@ func releaseCgroups(ctx context.Context, process detach.Process) error {
 		}
 	}
 	return err
+}
+
+func cgroupsOf(process detach.Process) (dirs []string, err error) {
+	names, err := journal.Names(string(process))
+	for _, name := range names {
+		if dir, err := os.Readlink(filepath.Join(string(process), name)); err == nil && strings.HasPrefix(name, cgroupLink) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs, err
+}
+
+// killedForMemory looks in a process's own cgroups, or else in its systemd scope.
+func killedForMemory(process detach.Process) bool {
+	dirs, _ := cgroupsOf(process)
+	if scope := runtime.MemoryCgroup(process.PID()); len(dirs) == 0 && scope != "" && scope != runtime.MemoryCgroup(os.Getpid()) {
+		dirs = []string{scope}
+	}
+	return slices.ContainsFunc(dirs, runtime.KilledForMemory)
 }

@@ -34,6 +34,9 @@ func (d driver) Check(ctx context.Context, spec runtime.Spec) error {
 	if _, err := hostCgroups().choose(spec.Limits); err != nil {
 		return err
 	}
+	if err := checkNeeds(spec.Needs); err != nil {
+		return err
+	}
 	evidence, complaint, err := try(ctx, l)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

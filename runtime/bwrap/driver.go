@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"berth/journal"
 	"berth/journal/home"
@@ -80,12 +81,20 @@ func (d driver) Files(_ context.Context, name string) (runtime.Presence, error) 
 
 // Prepare has nothing to fetch: the host's /usr is the image.
 func (driver) Prepare(_ context.Context, _ runtime.Ref, want runtime.ImageRequest, _ func(runtime.Progress)) (string, error) {
-	for _, program := range want.Needs {
-		if _, err := os.Stat(program); err != nil {
-			return "", runtime.ImageLacks.Because(err).WithFix("install " + program + " on this machine")
+	return "", checkNeeds(want.Needs)
+}
+
+func checkNeeds(programs []string) error {
+	for _, program := range programs {
+		if !slices.ContainsFunc(runtime.Candidates(program, runtime.DefaultPath), func(path string) bool {
+			_, err := os.Stat(path)
+			return err == nil
+		}) {
+			return runtime.ImageLacks.Because(errors.New("this machine's system folders have no " + program)).
+				WithFix("install " + program + " with the system's package manager, or use --runtime docker")
 		}
 	}
-	return "", nil
+	return nil
 }
 
 func (d driver) Create(_ context.Context, spec runtime.Spec) error {
@@ -97,7 +106,10 @@ func (d driver) Create(_ context.Context, spec runtime.Spec) error {
 			return &journal.WriteError{Path: dir, Err: err}
 		}
 	}
-	return journal.MakeDir(string(d.process(spec.Ref)))
+	if err := journal.MakeDir(string(d.process(spec.Ref))); err != nil {
+		return err
+	}
+	return d.noteTools(spec)
 }
 
 // giveAway hands a path to the user inside, where that is another user.
@@ -122,6 +134,10 @@ func (d driver) Start(_ context.Context, spec runtime.Spec) error {
 		return err
 	}
 	if err := errors.Join(runtime.CheckMounts(spec.Mounts), d.makeMountPoints(spec)); err != nil {
+		return err
+	}
+	var err error
+	if spec.Mounts, err = runtime.GuardGit(spec.Mounts); err != nil {
 		return err
 	}
 	l, err := d.launch(spec, guest.ModeServe)
@@ -164,8 +180,3 @@ func (d driver) Remove(ctx context.Context, ref runtime.Ref) error {
 func (d driver) RemoveFiles(_ context.Context, name string) error {
 	return journal.Remove(d.home.Files(name))
 }
-
-// UnusedCaches finds none: with the host's /usr as the image there is nothing to keep.
-func (driver) UnusedCaches(context.Context) ([]runtime.Cache, error) { return nil, nil }
-
-func (driver) RemoveCache(context.Context, runtime.Cache) error { return nil }

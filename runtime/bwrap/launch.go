@@ -46,11 +46,21 @@ func (d driver) launch(spec runtime.Spec, mode string) (*launch, error) {
 	l := &launch{made: map[string]bool{"/": true}}
 	become := l.namespaces()
 	l.system()
-	l.guest(binary.Path)
-	if mode != guest.ModeTrial {
-		for inside, host := range d.folders(spec.Name) {
+	l.guest(binary.Path, mode == guest.ModeOnce)
+	for inside, host := range d.folders(spec.Name) {
+		switch mode {
+		case guest.ModeServe:
 			l.bind("--bind", host, inside)
+		case guest.ModeOnce:
+			l.parents(inside)
+			l.add("--perms", "0755", "--tmpfs", inside)
 		}
+	}
+	if mode == guest.ModeOnce && become != nil {
+		l.add("--cap-add", "CAP_CHOWN")
+	}
+	if spec.Tools != "" {
+		l.bind(map[bool]string{true: "--bind", false: "--ro-bind"}[spec.FillTools], d.toolsDir(spec.Tools), runtime.ToolsDir)
 	}
 	if err := l.gpus(spec); err != nil {
 		l.close()
@@ -134,10 +144,11 @@ func inSystemFolder(path string) bool {
 	return false
 }
 
-// guest binds the binary, or copies it in if the user inside could not run it.
-func (l *launch) guest(path string) {
+// guest binds the binary, or copies it in if the user inside could not run it or
+// is not to learn its path: a bind shows that in /proc/self/mountinfo.
+func (l *launch) guest(path string, hidePath bool) {
 	info, err := os.Stat(path)
-	if uid, _ := user(); err != nil || uid == os.Getuid() || info.Mode()&0o005 == 0o005 {
+	if uid, _ := user(); !hidePath && (err != nil || uid == os.Getuid() || info.Mode()&0o005 == 0o005) {
 		l.bind("--ro-bind", path, runtime.GuestPath)
 		return
 	}

@@ -40,6 +40,7 @@ type Command struct {
 	Args    []string
 	Env     []string   // all of it: nothing is inherited
 	Listen  bool       // give it a listener, so that Dial works before it has started
+	Stdio   *os.File   // its stdin and stdout, if they are to lead anywhere
 	Files   []*os.File // from FirstFD on
 	Cgroups []string   // cgroup.procs files to join before it runs
 }
@@ -78,6 +79,9 @@ func (p Process) Start(c Command) error {
 	args := append(append([]string{"-c", trampoline, "sh"}, c.Cgroups...), "--")
 	cmd := exec.Command("/bin/sh", append(args, c.Args...)...) //nolint:noctx // it must outlive every context
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", append([]string{}, c.Env...), output, output
+	if c.Stdio != nil {
+		cmd.Stdin, cmd.Stdout = c.Stdio, c.Stdio
+	}
 	cmd.ExtraFiles = append([]*os.File{lock, listener}, c.Files...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	closeInheritedOnExec()

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/containerd/errdefs"
@@ -25,6 +26,7 @@ import (
 type cache struct {
 	tag   string
 	guest runtime.Binary
+	path  string // the image's PATH
 }
 
 func (d *driver) cacheOf(ctx context.Context, t traits, base string) (cache, error) {
@@ -38,7 +40,15 @@ func (d *driver) cacheOf(ctx context.Context, t traits, base string) (cache, err
 	}
 	uid, gid := t.user()
 	key := fingerprint.Sum(fmt.Appendln(nil, found.ID, guest.Digest, uid, gid))
-	return cache{d.cachePrefix() + key[len(key)-24:], guest}, nil
+	c := cache{d.cachePrefix() + key[len(key)-24:], guest, runtime.DefaultPath}
+	if found.Config != nil {
+		for _, pair := range found.Config.Env {
+			if search, ok := strings.CutPrefix(pair, "PATH="); ok {
+				c.path = search
+			}
+		}
+	}
+	return c, nil
 }
 
 func (d *driver) cachePrefix() string { return "localhost/berth-cache:" + d.home + "-" }
@@ -49,10 +59,13 @@ func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base 
 	if err != nil {
 		return err
 	}
-	checked := strings.Join(needs, " ")
-	if found, err := d.api.ImageInspect(ctx, cached.tag); err == nil && found.Config != nil && found.Config.Labels[labelCache] == checked {
-		_, err := d.remove(ctx, helperName(ref)) // a killed run may have left it
-		return err
+	if found, err := d.api.ImageInspect(ctx, cached.tag); err == nil && found.Config != nil {
+		checked := strings.Fields(found.Config.Labels[labelCache])
+		// Agents that share an image must not take turns at filling its cache.
+		if needs = slices.Compact(slices.Sorted(slices.Values(append(checked, needs...)))); len(needs) == len(checked) {
+			_, err := d.remove(ctx, helperName(ref)) // a killed run may have left it
+			return err
+		}
 	}
 	helper := helperName(ref)
 	if _, err := d.remove(ctx, helper); err != nil {
@@ -66,7 +79,7 @@ func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base 
 		host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: d.etcVolume(), Target: etcFolder}}
 	}
 	config := &container.Config{Image: base, Entrypoint: []string{runtime.GuestPath}, Labels: d.labels(ref)}
-	config.Labels[labelCache] = checked
+	config.Labels[labelCache] = strings.Join(needs, " ")
 	if err := d.create(ctx, helper, config, host); err != nil {
 		return runtime.StartFailed.Because(err)
 	}
@@ -75,7 +88,10 @@ func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base 
 		err = errors.Join(err, removeErr)
 	}()
 	for _, program := range needs {
-		if _, err := d.api.ContainerStatPath(ctx, helper, program); errdefs.IsNotFound(err) {
+		if !slices.ContainsFunc(runtime.Candidates(program, cached.path), func(path string) bool {
+			_, err := d.api.ContainerStatPath(ctx, helper, path)
+			return !errdefs.IsNotFound(err)
+		}) {
 			return runtime.ImageLacks.Because(errors.New("it has no " + program)).WithFix("name an image that has " + program + ", with --image or --from")
 		}
 	}
@@ -103,7 +119,8 @@ func (d *driver) furnish(ctx context.Context, t traits, helper string, guest run
 	}
 	err = errors.Join(
 		folder("/tmp", 0o1777, 0, 0), folder(runtime.Workspace, 0o755, uid, gid), folder(runtime.HomeDir, 0o755, uid, gid),
-		folder(path.Dir(runtime.GuestPath), 0o755, 0, 0), addFile(archive, runtime.GuestPath[1:], 0o555, program),
+		folder(path.Dir(runtime.GuestPath), 0o755, 0, 0), folder(runtime.ToolsDir, 0o755, uid, gid),
+		addFile(archive, runtime.GuestPath[1:], 0o555, program),
 		addFile(archive, "etc/passwd", 0o644, append([]byte(runtime.Passwd(uid, gid)), d.read(ctx, helper, "/etc/passwd")...)),
 		addFile(archive, "etc/group", 0o644, append([]byte(runtime.Group(gid)), d.read(ctx, helper, "/etc/group")...)),
 		archive.Close())

@@ -49,7 +49,16 @@ func (d *driver) Create(ctx context.Context, spec runtime.Spec) error {
 		if err := d.makeWayForMounts(ctx, spec, *config, *host); err != nil {
 			return runtime.StartFailed.Because(err)
 		}
-		addMounts(t, spec.Mounts, host)
+		tools, err := d.mountTools(ctx, spec)
+		if err != nil {
+			return err
+		}
+		guarded, err := runtime.GuardGit(spec.Mounts)
+		if err != nil {
+			return err
+		}
+		host.Mounts = append(host.Mounts, tools...)
+		addMounts(t, guarded, host)
 		requestGPUs(t, spec.GPUs, &host.Resources)
 		d.skipNetworkSetup(ctx, t, config, host)
 		return refused(d.create(ctx, containerName(spec.Ref), config, host), spec)
@@ -125,6 +134,9 @@ func (d *driver) Start(ctx context.Context, spec runtime.Spec) error {
 		return err
 	}
 	return d.call(ctx, changePatience, func(ctx context.Context) error {
+		if err := d.checkBinds(ctx, spec); err != nil {
+			return err
+		}
 		err := d.api.ContainerStart(ctx, containerName(spec.Ref), container.StartOptions{})
 		if err != nil && d.unpause(ctx, spec.Ref) {
 			return nil

@@ -27,30 +27,28 @@ func (d *driver) Dial(ctx context.Context, ref runtime.Ref) (stream io.ReadWrite
 		if err != nil {
 			return runtime.StartFailed.Because(errors.Join(err, d.lastWords(ctx, ref)))
 		}
-		attached, err := d.attach(ctx, exec.ID)
-		if err != nil {
-			return err
+		attached, err := hijack(ctx, func() (hijacked, error) {
+			return d.api.ContainerExecAttach(ctx, exec.ID, container.ExecAttachOptions{})
+		})
+		if err == nil {
+			stream = demultiplex(attached, io.Discard)
 		}
-		output, demultiplexed := io.Pipe()
-		go func() {
-			_, err := stdcopy.StdCopy(demultiplexed, io.Discard, attached.Reader)
-			demultiplexed.CloseWithError(err)
-		}()
-		stream = execStream{output, attached}
-		return nil
+		return err
 	})
 	return stream, err
 }
 
-// attach gives up with ctx, which the client's own handshake does not.
-func (d *driver) attach(ctx context.Context, exec string) (types.HijackedResponse, error) {
+type hijacked = types.HijackedResponse
+
+// hijack gives up with ctx, which the client's own handshake does not.
+func hijack(ctx context.Context, attach func() (hijacked, error)) (hijacked, error) {
 	type outcome struct {
-		attached types.HijackedResponse
+		attached hijacked
 		err      error
 	}
 	done := make(chan outcome)
 	go func() {
-		attached, err := d.api.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
+		attached, err := attach()
 		select {
 		case done <- outcome{attached, err}:
 		case <-ctx.Done():
@@ -63,13 +61,22 @@ func (d *driver) attach(ctx context.Context, exec string) (types.HijackedRespons
 	case o := <-done:
 		return o.attached, o.err
 	case <-ctx.Done():
-		return types.HijackedResponse{}, ctx.Err()
+		return hijacked{}, ctx.Err()
 	}
+}
+
+func demultiplex(attached hijacked, stderr io.Writer) execStream {
+	output, stdout := io.Pipe()
+	go func() {
+		_, err := stdcopy.StdCopy(stdout, stderr, attached.Reader)
+		stdout.CloseWithError(err)
+	}()
+	return execStream{output, attached}
 }
 
 type execStream struct {
 	*io.PipeReader
-	attached types.HijackedResponse
+	attached hijacked
 }
 
 func (s execStream) Write(p []byte) (int, error) { return s.attached.Conn.Write(p) }

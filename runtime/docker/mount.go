@@ -32,6 +32,32 @@ func addMounts(t traits, mounts []fingerprint.Mount, host *container.HostConfig)
 	}
 }
 
+// checkBinds refuses to start a container whose repositories have come or gone
+// since it was made. The engine would leave a new one unguarded, and follow a link
+// that stands where an old one was.
+func (d *driver) checkBinds(ctx context.Context, spec runtime.Spec) error {
+	if !slices.ContainsFunc(spec.Mounts, func(m fingerprint.Mount) bool { return m.Writable }) {
+		return nil
+	}
+	found, err := d.api.ContainerInspect(ctx, containerName(spec.Ref))
+	if err != nil || found.State.Running {
+		return refused(err, spec)
+	}
+	wanted, err := runtime.GuardGit(spec.Mounts)
+	if err != nil {
+		return err
+	}
+	made := slices.DeleteFunc(found.Mounts, func(m container.MountPoint) bool {
+		return m.Type != mount.TypeBind || !slices.ContainsFunc(spec.Mounts, func(outer fingerprint.Mount) bool { return runtime.Within(m.Destination, outer.Guest) })
+	})
+	if len(made) != len(wanted) || slices.ContainsFunc(made, func(m container.MountPoint) bool {
+		return !slices.ContainsFunc(wanted, func(w fingerprint.Mount) bool { return w.Guest == m.Destination && w.Writable == m.RW })
+	}) {
+		return runtime.StartFailed.Because(errors.New("the repositories in its mounts have changed"))
+	}
+	return nil
+}
+
 // waysTo returns the folders, inside the name's own files, that hold a mount point.
 func waysTo(mounts []fingerprint.Mount) (dirs []string) {
 	for _, m := range mounts {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/volume"
 
 	"berth/runtime"
 )
@@ -37,24 +37,28 @@ func (d *driver) UnusedCaches(ctx context.Context) (unused []runtime.Cache, err 
 			return err
 		}
 		containers = slices.DeleteFunc(containers, func(c container.Summary) bool {
-			killed := c.Labels[labelCache] == trialMark && time.Since(time.Unix(c.Created, 0)) > 3*queryPatience
-			if killed {
+			if abandoned(c) {
 				unused = append(unused, runtime.Cache{Kind: "container", Name: c.ID})
 			}
-			return killed
+			return abandoned(c)
 		})
 		for _, i := range images {
 			if tag := d.cacheTag(i); tag != "" && !slices.ContainsFunc(containers, func(c container.Summary) bool { return c.ImageID == i.ID }) {
 				unused = append(unused, runtime.Cache{Kind: "image", Name: tag})
 			}
 		}
-		if len(containers) > 0 {
-			return nil
-		}
-		if _, err = d.api.VolumeInspect(ctx, d.etcVolume()); err == nil {
-			unused = append(unused, runtime.Cache{Kind: "volume", Name: d.etcVolume()})
-		} else if !errdefs.IsNotFound(err) {
+		volumes, err := d.api.VolumeList(ctx, volume.ListOptions{Filters: ours})
+		if err != nil {
 			return err
+		}
+		// Backwards, a seal comes before its tools.
+		slices.SortFunc(volumes.Volumes, func(a, b *volume.Volume) int { return strings.Compare(b.Name, a.Name) })
+		for _, v := range volumes.Volumes {
+			if v.Labels[labelCache] != "" && !slices.ContainsFunc(containers, func(c container.Summary) bool {
+				return v.Name == d.etcVolume() || slices.ContainsFunc(c.Mounts, func(m container.MountPoint) bool { return m.Name == v.Name })
+			}) {
+				unused = append(unused, runtime.Cache{Kind: "volume", Name: v.Name})
+			}
 		}
 		return nil
 	})

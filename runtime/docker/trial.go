@@ -24,7 +24,7 @@ import (
 	"berth/runtime/link"
 )
 
-// trialMark is the value of labelCache on a trial's container.
+// trialMark is the value of labelCache on a trial's container, and on a throwaway's.
 const trialMark = "trial"
 
 func (d *driver) Trial(ctx context.Context) (started bool, err error) {

@@ -11,6 +11,9 @@ const (
 	ModeTrial = "trial"
 	// ModeAwait takes links from processes that the engine starts in ModeHandOver.
 	ModeAwait = "await"
+	// ModeOnce serves one link, on stdin and stdout, and ends with it. A second word
+	// is the uid to change to, who gets the workspace and the home folder.
+	ModeOnce = "once"
 	// ModeHandOver gives its stdin and stdout to the guest as a link.
 	ModeHandOver = "hand-over"
 	// ModeMakeFolders makes the folders that the other words name, and exits.

@@ -70,10 +70,14 @@ func receivePipes(conn *net.UnixConn) (io.ReadWriteCloser, error) {
 	if err != nil || len(fds) != 2 {
 		return nil, errors.New("not two descriptors were handed over")
 	}
-	if err := errors.Join(unix.SetNonblock(fds[0], true), unix.SetNonblock(fds[1], true)); err != nil {
+	return openPipes(fds[0], fds[1])
+}
+
+func openPipes(in, out int) (io.ReadWriteCloser, error) {
+	if err := errors.Join(unix.SetNonblock(in, true), unix.SetNonblock(out, true)); err != nil {
 		return nil, err
 	}
-	return pipes{os.NewFile(uintptr(fds[0]), "in"), os.NewFile(uintptr(fds[1]), "out")}, nil
+	return pipes{os.NewFile(uintptr(in), "in"), os.NewFile(uintptr(out), "out")}, nil
 }
 
 // startedByEngine reports whether the peer's parent is outside the sandbox. Every

@@ -3,17 +3,23 @@ package guest
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"berth/runtime"
 )
 
 // lockDown gives up all that the launcher left. args is empty, or the uid to change to.
-func lockDown(args []string) error {
+func lockDown(args []string, ownFolders bool) error {
 	if len(args) > 0 {
 		uid, err := strconv.Atoi(args[0])
+		if err == nil && ownFolders {
+			err = errors.Join(os.Chown(runtime.Workspace, uid, uid), os.Chown(runtime.HomeDir, uid, uid))
+		}
 		if err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ func Main(args []string) error {
 		return errors.New("the guest runs only as the first process of a sandbox")
 	}
 	stop := catchSignals()
-	if err := lockDown(args[1:]); err != nil {
+	if err := lockDown(args[1:], mode == ModeOnce); err != nil {
 		return fmt.Errorf("lock down: %w", err)
 	}
 	if mode == ModeTrial {
@@ -58,11 +58,34 @@ func Main(args []string) error {
 		}
 		go acceptAll(listener, func(conn net.Conn) { s.forward(port, conn) })
 	}
+	if mode == ModeOnce {
+		return s.serveOnce(stop)
+	}
 	if err := s.takeLinks(mode); err != nil {
 		return err
 	}
 	<-stop
+	s.service.retire()
 	s.children.killAll()
+	return nil
+}
+
+// serveOnce gives no process time to end: the kernel kills them all with the first.
+func (s *server) serveOnce(stop <-chan os.Signal) error {
+	syscall.CloseOnExec(detach.LockFD)
+	stream, err := openPipes(0, 1)
+	if err != nil {
+		return err
+	}
+	ended := make(chan struct{})
+	go func() {
+		s.serve(stream)
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-stop:
+	}
 	return nil
 }
 

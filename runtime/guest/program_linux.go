@@ -44,6 +44,10 @@ func plan(setup link.Setup, argv []string, terminal *terminalRequest) (program, 
 		set("TERM="+knownTerminal(terminal.Type), `PS1=[sandbox] $PWD \$ `)
 	}
 	set(setup.Env...)
+	if hasTools() {
+		vars["PATH"] = runtime.ToolsDir + "/bin:" + vars["PATH"]
+	}
+	_ = provide(setup.Files, false) // a program that needs one says which is missing
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		p.env = append(p.env, name+"="+vars[name])
 	}
@@ -57,6 +61,11 @@ func plan(setup link.Setup, argv []string, terminal *terminalRequest) (program, 
 	var err error
 	p.path, err = p.lookUp(vars["PATH"])
 	return p, err
+}
+
+// hasTools reports whether an agent is installed, or is being installed.
+func hasTools() bool {
+	return unix.Access(runtime.ToolsDir+"/bin", unix.F_OK) == nil || unix.Access(runtime.ToolsDir, unix.W_OK) == nil
 }
 
 // lookUp searches the command's PATH, where os/exec would search the guest's.

@@ -19,6 +19,7 @@ import (
 type server struct {
 	config   *ssh.ServerConfig
 	children *children
+	service  *supervisor
 	gateway  atomic.Pointer[gateway]
 }
 
@@ -39,6 +40,7 @@ func newServer() (*server, error) {
 	}
 	// Only the host can open a stream, so there is nobody to authenticate.
 	s := &server{config: &ssh.ServerConfig{Config: link.Config(), NoClientAuth: true}, children: newChildren()}
+	s.service = newSupervisor(s.children)
 	s.config.AddHostKey(signer)
 	return s, nil
 }
@@ -57,15 +59,23 @@ func acceptAll(listener net.Listener, handle func(net.Conn)) {
 	}
 }
 
+// handshakePatience ends a link whose host went away before an engine could tell.
+const handshakePatience = time.Minute
+
 // serve runs one link until it ends.
 func (s *server) serve(stream io.ReadWriteCloser) {
 	defer stream.Close()
+	silence := time.AfterFunc(handshakePatience, func() { stream.Close() })
 	conn, channels, requests, err := ssh.NewServerConn(link.Conn(stream), s.config)
-	if err != nil {
+	if silence.Stop(); err != nil {
 		return
 	}
 	go func() {
+		var begun []byte
 		for request := range requests {
+			if request.Payload, begun = append(begun, request.Payload...), nil; request.Type == link.RequestPart {
+				begun = request.Payload
+			}
 			_ = request.Reply(s.answer(conn, request))
 		}
 	}()
@@ -82,12 +92,16 @@ func (s *server) answer(conn ssh.Conn, request *ssh.Request) (ok bool, reply []b
 			reply, err = json.Marshal(evidence)
 		}
 		return err == nil, reply
+	case link.RequestPart:
+		return true, nil
 	case link.RequestSetup:
 		next := &gateway{conn: conn}
 		if json.Unmarshal(request.Payload, &next.setup) != nil {
 			return false, nil
 		}
+		_ = provide(next.setup.Files, true) // a full disk must not keep out the command that makes room
 		s.gateway.Store(next)
+		s.service.follow(next.setup)
 		return true, nil
 	}
 	return false, nil
@@ -104,6 +118,8 @@ func (s *server) open(offer ssh.NewChannel) {
 			go ssh.DiscardRequests(requests)
 			s.serve(channel)
 		}
+	case link.ChannelService:
+		s.service.report(offer)
 	case "direct-tcpip":
 		dialInside(offer)
 	default:
@@ -134,7 +150,7 @@ func dialInside(offer ssh.NewChannel) {
 			ssh.DiscardRequests(requests) // until the host closes the channel
 			_ = conn.SetReadDeadline(time.Now())
 		}()
-		link.Join(channel, conn)
+		link.Splice(channel, conn)
 	}
 }
 

@@ -78,7 +78,11 @@ func (c *Client) Evidence(ctx context.Context) (runtime.Evidence, error) {
 
 // Setup tells the guest how to start commands, and to send its ports' connections here.
 func (c *Client) Setup(ctx context.Context, setup Setup) error {
+	const part = 128 << 10
 	payload, err := json.Marshal(setup)
+	for ; err == nil && len(payload) > part; payload = payload[part:] {
+		_, err = c.request(ctx, RequestPart, payload[:part])
+	}
 	if err == nil {
 		_, err = c.request(ctx, RequestSetup, payload)
 	}
@@ -86,16 +90,8 @@ func (c *Client) Setup(ctx context.Context, setup Setup) error {
 }
 
 // Nest returns a new stream to the guest, inside this link.
-func (c *Client) Nest(ctx context.Context) (stream io.ReadWriteCloser, err error) {
-	err = bounded(ctx, c, func() error {
-		channel, requests, err := c.ssh.OpenChannel(ChannelNested, nil)
-		if err == nil {
-			go ssh.DiscardRequests(requests)
-		}
-		stream = channel
-		return err
-	})
-	return stream, err
+func (c *Client) Nest(ctx context.Context) (io.ReadWriteCloser, error) {
+	return c.open(ctx, ChannelNested, nil)
 }
 
 // DialContext connects to an address from inside the sandbox.

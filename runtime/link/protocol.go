@@ -12,6 +12,8 @@ const (
 	RequestEvidence = "evidence@berth"
 	// RequestSetup carries a Setup, and makes its link the one that serves the guest's ports.
 	RequestSetup = "setup@berth"
+	// RequestPart carries the beginning of a payload that is too large for one packet.
+	RequestPart = "part@berth"
 )
 
 // RequestArgv carries, on a session, the words that the "shell" request then runs.
@@ -19,6 +21,13 @@ const RequestArgv = "argv@berth"
 
 // ChannelNested is opened by the host, and carries a whole link of its own.
 const ChannelNested = "link@berth"
+
+// ChannelService is opened by the host, and answered with a ServiceStatus: at once,
+// or, if its data is ServiceSettled, when the service is no longer starting.
+const (
+	ChannelService = "service@berth"
+	ServiceSettled = "settled"
+)
 
 // A Port is one of the guest's loopback ports. The guest opens a channel of that
 // type for each connection to it.
@@ -40,6 +49,25 @@ const (
 type Setup struct {
 	Env     []string `json:"env"`
 	Workdir string   `json:"workdir"`
+	Files   []File   `json:"files,omitempty"`
+	Service *Service `json:"service,omitempty"`
+}
+
+// A File is one that commands are to find.
+type File struct {
+	Path string `json:"path"`
+	Text string `json:"text"`
+	// Seed marks a file that is the user's once it exists, and so is never replaced.
+	Seed bool `json:"seed,omitempty"`
+	// After names files of the sandbox. The text follows that of the first which exists.
+	After []string `json:"after,omitempty"`
+}
+
+// A Service is a program that the guest keeps running, with or without a link.
+type Service struct {
+	Argv []string `json:"argv"`
+	// Ready is a URL inside that answers 200 once it can work. Without one it can at once.
+	Ready string `json:"ready,omitempty"`
 }
 
 // Config is the transport for both ends. The stream is private already, so the

@@ -96,6 +96,7 @@ func startEngine(program string, command func(program, dir string) (*exec.Cmd, e
 		return nil, err
 	}
 	defer log.Close()
+	cmd.Dir = dir // where Podman notes a kill for memory
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, "PATH="+Path, "HOME="+dir), log, log
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -268,6 +268,7 @@ func troubles() map[string]trouble {
 func TestEveryErrorsRemedyLeadsToReady(t *testing.T) {
 	t.Parallel()
 	codes, all := onboard.Codes(), troubles()
+	maps.Copy(all, agentTroubles())
 	require.ElementsMatch(t, slices.Collect(maps.Keys(codes)), slices.Collect(maps.Keys(all)), "each code has its trouble")
 	for code, trouble := range all {
 		t.Run(code, func(t *testing.T) {

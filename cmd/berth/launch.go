@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+)
+
+func (a *app) launch() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "launch NAME [-- ARGS...]", Short: "Open the agent's own interface in the sandbox",
+		Long:        "Open the agent's own interface in the sandbox, and exit as it does. The words after -- go to the agent.",
+		Example:     "  berth launch work\n  berth launch work -- --continue",
+		Annotations: map[string]string{passesStatus: ""},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, more := a.takeName(args)
+			if name == "" || a.name == "" && cmd.ArgsLenAtDash() == 0 {
+				return errors.New("name a sandbox; `berth list` shows them")
+			}
+			b, err := locate()
+			if err != nil {
+				return err
+			}
+			again := []string{"launch", name}
+			if len(more) > 0 {
+				again = append(append(again, "--"), more...)
+			}
+			ctx, stop := interruptible(cmd.Context())
+			argv, err := b.Interface(ctx, name, a.sink(false))
+			if stop(); err != nil {
+				return onboard.Explain(err, name, again...)
+			}
+			return a.runInside(cmd.Context(), name, append(argv, more...), isTerminal(a.stdin) && isTerminal(a.stdout), again...)
+		},
+	}
+	cmd.Flags().BoolVar(&a.json, "json", false, "print a failure of Berth's own as JSON")
+	a.nameFlag(cmd)
+	return cmd
+}

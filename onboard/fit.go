@@ -1,0 +1,57 @@
+package onboard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"berth/onboard/agent"
+	"berth/onboard/inference"
+	"berth/registry"
+)
+
+// A contextError says that a server would cut or refuse an agent's prompts.
+type contextError struct {
+	agent       string
+	has, needs  int
+	howToExtend string
+}
+
+func (e *contextError) Error() string {
+	return fmt.Sprintf("the server gives the model a context of %d tokens, and %s needs at least %d", e.has, e.agent, e.needs)
+}
+
+// checkFit refuses a route that an agent cannot work on.
+func checkFit(a agent.Agent, provider inference.Provider, probe registry.Probe) error {
+	if _, err := a.API(probe); err != nil {
+		return fmt.Errorf("%w; %s", err, workingPairs(a, probe))
+	}
+	if probe.Context > 0 && probe.Context < a.Context {
+		how := cmp.Or(provider.MoreContext, "give the model a context of {tokens} tokens on the server")
+		return &contextError{a.Name, probe.Context, a.Context, strings.ReplaceAll(how, "{tokens}", strconv.Itoa(a.Context))}
+	}
+	return nil
+}
+
+// workingPairs names the providers that fit the agent, and the agents that fit the endpoint.
+func workingPairs(a agent.Agent, probe registry.Probe) string {
+	var providers, agents []string
+	for _, p := range inference.Providers() {
+		// A hosted provider's later APIs are only worth trying.
+		known := p.APIs[:1]
+		if p.Local || p.Name == a.Maker {
+			known = p.APIs
+		}
+		if p.Endpoint != "" && slices.ContainsFunc(known, func(api registry.API) bool { return slices.Contains(a.APIs, api) }) {
+			providers = append(providers, p.Name)
+		}
+	}
+	for _, other := range agent.All() {
+		if _, err := other.API(probe); err == nil {
+			agents = append(agents, other.Name)
+		}
+	}
+	return fmt.Sprintf("%s works with the providers %s, and this endpoint with --agent %s", a.Name, listOf(providers), strings.Join(agents, " or "))
+}

@@ -1,0 +1,97 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"berth/fingerprint"
+	"berth/journal/home"
+	"berth/onboard/agent"
+	"berth/onboard/agent/npm"
+	"berth/onboard/session"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// isManifest tells a file's name from an agent's.
+func isManifest(text string) bool {
+	return strings.Contains(text, "/") || slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(text)))
+}
+
+func absoluteAgent(text string) string {
+	if text = strings.TrimSpace(text); isManifest(text) {
+		return absolutePath(text)
+	}
+	return text
+}
+
+// isBasic reports whether the agent is Berth's own.
+func isBasic(in fingerprint.Inputs) bool { return in.Agent == agent.Default && in.Manifest == "" }
+
+// chooseAgent settles the version once, so that a newer Berth's default is no drift.
+// A manifest is read only when it is named.
+func (p *planner) chooseAgent(ctx context.Context) (err error) {
+	in, settings := &p.plan.Inputs, &p.plan.Settings
+	text, named := p.options.one("agent")
+	if !named || text == none {
+		text = agent.Default
+	}
+	var manifest registry.Manifest
+	switch {
+	case in.Agent != "" && (!named || strings.EqualFold(text, in.Agent) && in.Manifest == ""):
+		p.agent, err = agent.Of(*in, *settings)
+		return err
+	case isManifest(text):
+		var file []byte
+		if file, err = readInput(ctx, text, agent.MaxManifest); err == nil {
+			manifest = registry.Manifest{File: text, Text: asText(file)}
+			p.agent, err = agent.Parse(manifest.Text)
+		}
+	default:
+		p.agent, err = agent.LookUp(text)
+	}
+	if err != nil {
+		return badValue("agent", text, err)
+	}
+	// An image that was the old agent's default gives way to the new one's.
+	if old, err := agent.Of(*in, *settings); err == nil && in.Image == defaultImage(old) && !p.options.names("image") && old.Name != p.agent.Name {
+		in.Image = ""
+	}
+	if in.Agent, in.AgentVersion, in.Manifest, settings.Manifest = p.agent.Name, p.agent.Version, "", manifest; manifest.File != "" {
+		in.Manifest = p.agent.Digest()
+	}
+	return nil
+}
+
+func defaultImage(a agent.Agent) string {
+	image, _ := runtime.ParseImage(cmp.Or(a.Image, runtime.DefaultImage))
+	return cmp.Or(image, a.Image)
+}
+
+// npmSettings records the user's, at the first run with an agent from npm and whenever one is named.
+func (p *planner) npmSettings(context.Context) error {
+	id := &p.plan.Settings.NPM
+	if p.agent.Package == "" {
+		*id = ""
+		return nil
+	}
+	if *id != "" && !p.options.names("agent") {
+		return nil
+	}
+	settings, err := npm.ReadSettings(p.Getenv)
+	if err != nil {
+		return &inputError{"agent", err}
+	}
+	text, err := json.Marshal(settings)
+	*id = p.keyring.add(home.NewSecret(string(text)))
+	return err
+}
+
+// agentFlag returns the value of --agent that names a plan's agent.
+func agentFlag(plan session.Plan) string {
+	return cmp.Or(plan.Settings.Manifest.File, strings.TrimSuffix(plan.Inputs.Agent+"@"+plan.Inputs.AgentVersion, "@"))
+}

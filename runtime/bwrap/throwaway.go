@@ -1,0 +1,134 @@
+package bwrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/runtime"
+	"berth/runtime/detach"
+	"berth/runtime/guest"
+)
+
+type throwaway struct {
+	net.Conn
+	process detach.Process
+	// owned is the process's folder, locked. It keeps the evidence from being swept.
+	owned *os.File
+	once  sync.Once
+	end   runtime.Ending
+	err   error
+}
+
+func (d driver) Throwaway(ctx context.Context, spec runtime.Spec) (runtime.Throwaway, error) {
+	d.sweepThrowaways(ctx)
+	if spec.FillTools {
+		if err := d.openTools(spec.Tools); err != nil {
+			return nil, err
+		}
+	}
+	spec.Ref = runtime.Ref{ID: home.NewID()}
+	l, err := d.launch(spec, guest.ModeOnce)
+	if err != nil {
+		return nil, err
+	}
+	defer l.close()
+	t := &throwaway{process: detach.Process(filepath.Join(d.home.Throwaways(), spec.ID))}
+	if err = os.MkdirAll(string(t.process), 0o700); err == nil {
+		t.owned, err = own(string(t.process))
+	}
+	if err != nil {
+		return nil, &journal.WriteError{Path: string(t.process), Err: err}
+	}
+	command := detach.Command{Args: l.command, Files: l.files}
+	if t.Conn, command.Stdio, err = socketPair(); err != nil {
+		return nil, errors.Join(err, t.owned.Close())
+	}
+	defer command.Stdio.Close()
+	if err = hostCgroups().confine(&command, t.process, spec); err == nil {
+		err = t.process.Start(command)
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+// own locks a folder for as long as the file stays open.
+func own(dir string) (*os.File, error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+func socketPair() (ours net.Conn, theirs *os.File, err error) {
+	syscall.ForkLock.RLock() // not every system can ask for close-on-exec at once
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, fmt.Errorf("make a socket pair: %w", err)
+	}
+	file := os.NewFile(uintptr(fds[0]), "link")
+	defer file.Close()
+	ours, err = net.FileConn(file)
+	return ours, os.NewFile(uintptr(fds[1]), "link"), err
+}
+
+func (t *throwaway) Close() error {
+	_, err := t.End(context.Background())
+	return err
+}
+
+func (t *throwaway) End(ctx context.Context) (runtime.Ending, error) {
+	t.once.Do(func() {
+		defer t.owned.Close()
+		// A systemd scope goes with its last process, so it is read before the end too.
+		killed := killedForMemory(t.process)
+		t.Conn.Close()
+		t.err = t.process.Stop(ctx)
+		t.end = runtime.Ending{OutOfMemory: killed || killedForMemory(t.process), LastWords: t.process.Output()}
+		t.err = errors.Join(t.err, clearAway(ctx, t.process))
+	})
+	return t.end, t.err
+}
+
+func clearAway(ctx context.Context, process detach.Process) error {
+	if err := errors.Join(process.Stop(ctx), releaseCgroups(ctx, process)); err != nil {
+		return err
+	}
+	return os.RemoveAll(string(process))
+}
+
+// sweepThrowaways removes the folders and cgroups that killed callers left.
+func (d driver) sweepThrowaways(ctx context.Context) {
+	ids, _ := journal.Names(d.home.Throwaways())
+	for _, id := range ids {
+		dir := filepath.Join(d.home.Throwaways(), id)
+		// A new and empty folder may be about to be locked.
+		entries, _ := journal.Names(dir)
+		if info, err := os.Stat(dir); err != nil || len(entries) == 0 && time.Since(info.ModTime()) < time.Minute {
+			continue
+		}
+		if owned, err := own(dir); err == nil {
+			_ = clearAway(ctx, detach.Process(dir)) // the next sweep tries again
+			owned.Close()
+		}
+	}
+}

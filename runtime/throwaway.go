@@ -1,0 +1,22 @@
+package runtime
+
+import (
+	"context"
+	"io"
+)
+
+// A Throwaway is a sandbox with no name and no files: its workspace and home folder
+// are in memory. It is also the one stream to its guest, and lives exactly as long,
+// so a caller that is killed leaves nothing running.
+type Throwaway interface {
+	// Close returns once every process of the sandbox has ended.
+	io.ReadWriteCloser
+	// End is Close, and says what the launcher knows of the sandbox's life.
+	End(ctx context.Context) (Ending, error)
+}
+
+// An Ending is evidence from the engine or the host. Nothing inside has a say in it.
+type Ending struct {
+	OutOfMemory bool
+	LastWords   string // what the launcher or the guest printed
+}

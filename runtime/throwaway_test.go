@@ -1,0 +1,93 @@
+package runtime_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"berth/fingerprint"
+	"berth/journal/home"
+	"berth/runtime"
+	"berth/runtime/link"
+	"berth/testdata/testbed"
+)
+
+func (b bench) throwaway(spec runtime.Spec) (box, runtime.Throwaway) {
+	b.Helper()
+	spec.Image = b.prepared(newName()).Image
+	launched, err := b.Throwaway(b.Context(), spec)
+	require.NoError(b, err)
+	b.Cleanup(func() { assert.NoError(b, launched.Close()) })
+	client, err := link.Open(b.Context(), launched)
+	require.NoError(b, err)
+	return box{client, b.T}, launched
+}
+
+func TestDriverEndsAThrowawayWithItsStream(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, b bench) {
+		x, launched := b.throwaway(runtime.Spec{})
+		evidence, err := x.Evidence(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, evidence.Check())
+		assert.Equal(t, "mine", x.sh(`test -O /workspace && test -O ~ && touch a ~/b && echo mine`))
+		assert.NotContains(t, x.sh("cat /proc/self/mountinfo"), testbed.Binary(t))
+
+		word := home.NewID()
+		x.sh(`setsid sh -c 'trap "" TERM HUP; sleep 600; : ` + word + `' >/dev/null 2>&1 &`)
+		require.Positive(t, hostProcesses(word))
+		ending, err := launched.End(t.Context())
+		require.NoError(t, err)
+		assert.False(t, ending.OutOfMemory)
+		testbed.Eventually(t, "its processes end", func() bool { return hostProcesses(word) == 0 })
+	})
+}
+
+func TestDriverTellsOfAThrowawayThatRanOutOfMemory(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, b bench) {
+		testbed.NeedRoot(t, "to make cgroups")
+		x, launched := b.throwaway(runtime.Spec{Limits: fingerprint.Limits{Memory: 96 << 20}})
+		status, _ := x.try("dd if=/dev/zero of=/dev/null bs=400M count=1")
+		assert.Equal(t, 137, status)
+		ending, err := launched.End(t.Context())
+		require.NoError(t, err)
+		assert.True(t, ending.OutOfMemory)
+	})
+}
+
+func TestDriverSharesToolsOnlyOnceTheyAreSealed(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, b bench) {
+		b, key := b.at(t.TempDir()), home.NewID()
+		has := func() bool {
+			found, err := b.HasTools(t.Context(), key)
+			require.NoError(t, err)
+			return found
+		}
+		for _, script := range []string{"mkdir bin", `printf '#!/bin/sh\necho installed' > bin/tool; chmod 755 bin/tool`} {
+			x, launched := b.throwaway(runtime.Spec{Tools: key, FillTools: true})
+			x.sh("cd " + runtime.ToolsDir + " && " + script)
+			require.NoError(t, launched.Close())
+			assert.False(t, has())
+		}
+		require.NoError(t, b.SealTools(t.Context(), key))
+		assert.True(t, has())
+
+		spec := b.prepared(newName())
+		spec.Tools = key
+		x := b.boot(spec)
+		assert.Equal(t, "installed", x.sh("tool"))
+		x.refuses("touch "+runtime.ToolsDir+"/x", "Read-only")
+		clearCaches := func() {
+			unused, err := b.UnusedCaches(t.Context())
+			require.NoError(t, err)
+			for _, cache := range unused {
+				require.NoError(t, b.RemoveCache(t.Context(), cache))
+			}
+		}
+		clearCaches()
+		assert.True(t, has(), "a sandbox uses them")
+		require.NoError(t, b.Remove(t.Context(), spec.Ref))
+		clearCaches()
+		assert.False(t, has())
+	})
+}

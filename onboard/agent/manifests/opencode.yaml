@@ -7,7 +7,7 @@ node: 18
 image: node:24-bookworm
 needs: [/bin/sh]
 apis: [chat]
-context: 16384
+context: 32768
 
 env:
   OPENCODE_CONFIG: "{{config}}/opencode.json"

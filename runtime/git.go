@@ -107,12 +107,8 @@ func (g *gitGuard) repository(dir, top string) {
 	if dir == "" || !g.once(dir, top) {
 		return
 	}
-	var own gitSettings
-	if !exists(dir + "/commondir") {
-		// With that file git takes the working tree from where it is run, which is right for a submodule alone.
-		if own.read(g, dir+"/config", 0); own.worktree != "" && !strings.Contains(dir, "/modules/") && g.pin(from(dir, own.worktree)) != top && g.open(dir) {
-			g.refuse(dir+"/config", "sets core.worktree to another folder", "unset core.worktree")
-		}
+	if !exists(dir+"/commondir") && g.open(dir) {
+		g.admitCommondir(dir, top)
 	}
 	// The file sends git to another folder's config and hooks. Ours names this one.
 	common := g.pin(from(dir, strings.TrimRight(g.sealFile(dir+"/commondir", "./\n"), "\r\n")))
@@ -136,6 +132,8 @@ func (g *gitGuard) repository(dir, top string) {
 	}
 	if common != dir {
 		g.repository(common, "")
+	} else if g.open(dir) && len(g.folders(dir+"/modules")) == 0 {
+		g.sealFolder(dir + "/modules") // a first `git submodule update` takes over what it finds there
 	}
 	for _, linked := range g.folders(dir + "/worktrees") {
 		if exists(linked + "/commondir") {
@@ -143,6 +141,18 @@ func (g *gitGuard) repository(dir, top string) {
 		}
 	}
 	g.modules(dir+"/modules", 0)
+}
+
+// admitCommondir refuses a repository in which that file would change what the host's git does.
+func (g *gitGuard) admitCommondir(dir, top string) {
+	var own gitSettings
+	switch own.read(g, dir+"/config", 0); {
+	case own.reftable: // git would lock the one table twice
+		g.refuse(dir, "keeps its refs in a reftable", "convert it with `git refs migrate --ref-format=files`")
+	case own.worktree != "" && !strings.Contains(dir, "/modules/") && g.pin(from(dir, own.worktree)) != top:
+		// git would take the working tree from where it is run, which is right for a submodule alone.
+		g.refuse(dir+"/config", "sets core.worktree to another folder", "unset core.worktree")
+	}
 }
 
 func (g *gitGuard) modules(dir string, depth int) {

@@ -8,11 +8,12 @@ import (
 	"strings"
 )
 
-// gitSettings are those of a repository that name a path. Every value counts,
+// gitSettings are those of a repository that a guard must know. Every value counts,
 // whatever overrides it and whatever condition it is included under.
 type gitSettings struct {
 	hooks    []string
 	worktree string
+	reftable bool
 }
 
 // read seals a config file and all that it includes. The host's git is not asked, since there may be none yet.
@@ -25,6 +26,8 @@ func (s *gitSettings) read(g *gitGuard, file string, depth int) {
 		case value == "":
 		case key == "core.hookspath":
 			s.hooks = append(s.hooks, value)
+		case key == "extensions.refstorage":
+			s.reftable = value == "reftable"
 		case key == "core.worktree":
 			s.worktree = value
 		case (key == "include.path" || key == "includeif.path") && depth < gitIncludeDepth:

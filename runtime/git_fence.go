@@ -17,7 +17,7 @@ import (
 
 // The limits on a fence. A sandbox may have written all that it reads.
 const (
-	maxGuardBinds = 1200     // about 200 repositories
+	maxGuardBinds = 1200     // about 170 repositories
 	maxGuardText  = 32 << 20 // of all files, each counting as a block at least
 	maxGuardFile  = 1 << 20
 	maxLinks      = 40
@@ -131,10 +131,14 @@ func (f *fence) sealFolder(path string) string { return f.seal(path, nil) }
 // sealFile returns a file's text too.
 func (f *fence) sealFile(path, ifMissing string) string {
 	path = f.seal(path, &ifMissing)
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		if err == nil && f.holder(path) != "" {
-			f.refuse(path, "is not a plain file", "see who made it, and remove it")
-		}
+	info, err := os.Lstat(path)
+	if err != nil {
+		return ""
+	}
+	if stat, ok := info.Sys().(*syscall.Stat_t); f.holder(path) != "" && (!info.Mode().IsRegular() || ok && stat.Nlink > 1) {
+		f.refuse(path, "is not a plain file with one name", "see who made or linked it, and put a plain copy in its place")
+	}
+	if !info.Mode().IsRegular() {
 		return ""
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)

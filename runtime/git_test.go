@@ -54,7 +54,7 @@ func gitBinds(t *testing.T, dir string, others ...fingerprint.Mount) (added []st
 }
 
 func gitParts(dir string) string {
-	return strings.ReplaceAll(" @commondir @config @config.worktree @hooks ", "@", dir)
+	return strings.ReplaceAll(" @commondir @config @config.worktree @hooks @modules ", "@", dir)
 }
 
 func TestTheGitGuardFindsAllThatGitWouldRun(t *testing.T) {
@@ -98,8 +98,10 @@ func TestTheGitGuardRefusesWhatItCannotHold(t *testing.T) {
 		"ln -s ../../private .git/modules":                            "symbolic link",
 		"mkdir .git/worktrees; ln -s ../../../private .git/worktrees": "symbolic link",
 		"ln -s ../private way; git config core.hooksPath way/hooks":   "symbolic link",
+		"ln .git/config second-name":                                  "with one name",
 		"mkfifo .git/config.worktree":                                 "not a plain file",
 		"head -c 1100000 /dev/zero >.git/config":                      "limit of 1 MiB",
+		"git config extensions.refStorage reftable":                   "reftable",
 		"git config core.hooksPath .":                                 "itself mounted writable",
 		"git config core.worktree ../../private":                      "core.worktree",
 		`printf '[include]\npath = config\n%.0s' 1 2 3 >>.git/config`: "limit of 32 MiB",

@@ -91,7 +91,7 @@ func TestAMountedRepositoryTakesCommitsAndNoHookOrConfig(t *testing.T) {
 			t.Helper()
 			require.Empty(t, s.Sh(`for file in .git/config .git/hooks/pre-push .git/commondir .git/config.worktree .githooks/pre-push check team.conf \
 					deps/lib/.git .git/modules/deps/lib/config .git/modules/deps/lib/hooks/pre-push .git/modules/deps/lib/commondir \
-					.git/worktrees/outside/commondir .git/worktrees/outside/config.worktree tools/nested/.git/config mirror.git/hooks/update; do
+					.git/worktrees/outside/commondir .git/worktrees/outside/config.worktree tools/nested/.git/config tools/nested/.git/modules/x mirror.git/hooks/update; do
 				(echo >>$file || { touch new && mv -f new $file; }) 2>/dev/null && echo wrote $file
 			done
 			for dir in .git .git/hooks .githooks .git/modules .git/modules/deps .git/worktrees/outside deps deps/lib tools tools/nested/.git mirror.git; do

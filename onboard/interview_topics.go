@@ -262,8 +262,8 @@ func (d *draft) askImage(ctx context.Context) *Question {
 	q := Question{Prompt: "Which image?", Hint: "It needs a shell, and nothing else.", Default: runtime.DefaultImage}
 	if a, err := agent.Of(d.plan.Inputs, d.plan.Settings); err == nil && a.Image != "" {
 		q.Hint, q.Default = "The default has all that "+a.Name+" needs.", a.Image
-		if len(a.Needs) > 0 {
-			q.Hint += " Another must have " + listOf(a.Needs) + "."
+		if a.Node != "" {
+			q.Hint += " Another must have " + listOf(append([]string{"Node " + a.Node + " or later"}, a.Needs...)) + "."
 		}
 	}
 	return option(q)(d, ctx)

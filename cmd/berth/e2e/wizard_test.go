@@ -383,3 +383,13 @@ func (s stalled) Read(p []byte) (int, error) {
 	}
 	return s.ReadCloser.Read(p)
 }
+
+func TestTheWizardOffersTheImageThatTheAgentNeeds(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnDocker)
+	s.Model.SetKey("")
+	p := ptyStart(t, s.With("TERM=dumb"), "onboard", "demo", "--provider", "openai-compatible", "--model", "m1")
+	p.answer(wizardStep{askEndpoint, s.Model.URL + "/v1\r"}, wizardStep{askAgent, "opencode\r"}, wizardStep{askOptions, "choose\r"},
+		wizardStep{"What should the sandbox run on?", "docker\r"}, wizardStep{"all that opencode needs", ""}, wizardStep{"[node:", "\x03"})
+	p.ends(130)
+}

@@ -8,6 +8,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/journal/home"
+	"berth/onboard/agent"
 	"berth/onboard/gateway"
 	"berth/onboard/inference"
 	"berth/onboard/session"
@@ -111,7 +112,11 @@ func (r *run) checkRoute(ctx context.Context) error {
 
 // ping makes one small request, over the API that the agent will use.
 func (r *run) ping(ctx context.Context, client inference.Client) error {
-	api, err := r.agent.API(r.plan.Settings.Route.Probe)
+	a, err := agent.Of(r.plan.Inputs, r.plan.Settings) // the doctor comes here with no planner
+	if err != nil {
+		return err
+	}
+	api, err := a.API(r.plan.Settings.Route.Probe)
 	if err != nil {
 		return err
 	}

@@ -126,7 +126,7 @@ func TestTheModelPassesThroughOnlyOnTheMakersProvider(t *testing.T) {
 	testbed.NeedProgram(t, "busybox")
 	for provider, wanted := range map[string]string{"openai": "m2", "openai-compatible": "m1"} {
 		s.Onboard(append(ownAgent(s, "maker: openai\n"), "--provider", provider)...)
-		s.Sh(`busybox wget -qO- --post-data '{"model":"m2","messages":[{"role":"user","content":"hi"}]}' $OPENAI_BASE_URL/chat/completions`)
+		s.Sh(`busybox wget -Y off -qO- --post-data '{"model":"m2","messages":[{"role":"user","content":"hi"}]}' $OPENAI_BASE_URL/chat/completions`)
 		requests := s.Model.Requests()
 		assert.Equal(t, wanted, requests[len(requests)-1].Model, provider)
 	}

@@ -3,6 +3,11 @@
 set -eu
 GO=${GO:-go}
 
+# The agents' packages. Without npm or a network their tests are skipped.
+if [ -z "${BERTH_TEST_ISOLATED:-}" ] && command -v npm >/dev/null; then
+  sh "$(dirname "$0")/packages.sh" ${BERTH_TEST_AGENTS:-} || echo "The agents' packages could not be fetched." >&2
+fi
+
 # Where it can, all of it runs in a network that has only loopback. Modules are fetched first.
 if [ -z "${BERTH_TEST_ISOLATED:-}" ] && [ "$(id -u)" = 0 ] && command -v ip >/dev/null && unshare --net true 2>/dev/null; then
   "$GO" list -deps -test ./... >/dev/null

@@ -10,6 +10,7 @@ import (
 
 	"berth/onboard"
 	"berth/onboard/session"
+	"berth/registry"
 )
 
 // Failure writes an error and its way out.
@@ -47,6 +48,9 @@ func Ready(w io.Writer, r onboard.Result) {
 			fmt.Fprintf(w, "  Ask it:        berth ask %s \"What is in your workspace?\"\n  Open a shell:  berth connect %[1]s\n", r.Name)
 		}
 	}
+	for _, p := range r.Ports {
+		fmt.Fprintf(w, "  Published:     %s\n", port(p))
+	}
 	for _, c := range r.Channels {
 		fmt.Fprintf(w, "  Write to it:   %s on %s\n", line(c.Bot), line(c.Name))
 	}
@@ -55,6 +59,10 @@ func Ready(w io.Writer, r onboard.Result) {
 	} else if slices.ContainsFunc(r.Channels, isClosed) {
 		fmt.Fprintf(w, "  Nobody may write to it yet: `berth pair %s` makes a code.\n", r.Name)
 	}
+}
+
+func port(p registry.Port) string {
+	return fmt.Sprintf("localhost:%d leads to port %d inside", p.Host, p.Guest)
 }
 
 func isClosed(c onboard.ChannelResult) bool { return len(c.Allowed)+len(c.Paired) == 0 }
@@ -75,6 +83,14 @@ func model(route onboard.RouteResult) string {
 		return "no model (echo)"
 	}
 	return line(fmt.Sprintf("%s (%s)", cmp.Or(route.Model, "a model yet to be named"), route.Provider))
+}
+
+// Copied writes what a copy did, and its notices to another writer.
+func Copied(w, notices io.Writer, r onboard.CopyResult) {
+	for _, notice := range r.Notices {
+		fmt.Fprintf(notices, "berth: %s: %s\n", line(notice.Path), line(notice.Text))
+	}
+	fmt.Fprintf(w, "Copied %s to %s: %s.\n", line(r.From), line(r.To), r.Totals())
 }
 
 // table aligns rows of cells, each cleaned.
@@ -118,6 +134,9 @@ func Status(w io.Writer, r onboard.Result) {
 	add("model", model(r.Route), r.Route.Provider != "")
 	add("endpoint", r.Route.Endpoint, r.Route.Endpoint != "")
 	add("gateway", fmt.Sprint("process ", r.Gateway.PID), r.Gateway.PID != 0)
+	for _, p := range r.Ports {
+		add("port", port(p), true)
+	}
 	for _, c := range r.Channels {
 		add(c.Name, strings.TrimSuffix(fmt.Sprintf("%s, as %s: %s", c.Status, c.Bot, c.Detail), ": "), true)
 		add("", "nobody may write to it yet: `berth pair "+r.Name+"` makes a code", isClosed(c))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/unix"
 
+	"berth/runtime"
 	"berth/runtime/link"
 )
 
@@ -20,6 +22,7 @@ type session struct {
 	channel ssh.Channel
 
 	argv     []string
+	env      []string
 	terminal *terminalRequest
 	streams  *streams
 	pid      int
@@ -34,7 +37,7 @@ type terminalRequest struct {
 
 func (s *session) serve(requests <-chan *ssh.Request) {
 	for request := range requests {
-		start := request.Type == "shell" || request.Type == "exec"
+		start := request.Type == "shell" || request.Type == "exec" || request.Type == "subsystem"
 		ok := s.handle(request)
 		// The answer goes first: a quick command could close the channel before it.
 		_ = request.Reply(ok, nil)
@@ -61,6 +64,18 @@ func (s *session) handle(request *ssh.Request) bool {
 		err := ssh.Unmarshal(request.Payload, &line)
 		s.argv = []string{"/bin/sh", "-c", line.Text}
 		return err == nil && !started
+	case "subsystem":
+		var subsystem struct{ Name string }
+		if ssh.Unmarshal(request.Payload, &subsystem) != nil || subsystem.Name != "sftp" || started {
+			return false
+		}
+		s.argv = []string{runtime.GuestPath, "sftp-server"}
+		return true
+	case "env":
+		var variable struct{ Name, Value string }
+		return ssh.Unmarshal(request.Payload, &variable) == nil && s.setVariable(variable.Name, variable.Value)
+	case link.RequestOutputClosed: // the command is to get SIGPIPE, as in a pipeline
+		return s.streams != nil && !s.streams.isTerminal() && s.streams.ours[1].Close() == nil
 	case "window-change":
 		var size struct{ Columns, Rows, Width, Height uint32 }
 		return ssh.Unmarshal(request.Payload, &size) == nil && s.streams != nil && s.streams.resize(size.Columns, size.Rows) == nil
@@ -68,7 +83,16 @@ func (s *session) handle(request *ssh.Request) bool {
 		var signal struct{ Name string }
 		return ssh.Unmarshal(request.Payload, &signal) == nil && s.signal(unix.SignalNum("SIG"+signal.Name))
 	}
-	return false
+	return false // agent and X11 forwarding among them
+}
+
+func (s *session) setVariable(name, value string) bool {
+	const most = 256
+	if name == "" || strings.Contains(name, "=") || strings.Contains(name+value, "\x00") || len(s.env) == most {
+		return false
+	}
+	s.env = append(s.env, name+"="+value)
+	return true
 }
 
 func (s *session) start() {
@@ -98,6 +122,7 @@ func (s *session) spawn() (<-chan int, error) {
 	if g := s.server.gateway.Load(); g != nil {
 		setup = g.setup
 	}
+	setup.Env = slices.Concat(setup.Env, s.env)
 	p, err := plan(setup, s.argv, s.terminal)
 	if err != nil {
 		return nil, err

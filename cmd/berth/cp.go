@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/runtime/transfer"
+	"berth/tui"
+)
+
+func (a *app) cp() *cobra.Command {
+	var request onboard.CopyRequest
+	var send, receive bool
+	cmd := &cobra.Command{
+		Use: "cp SRC DST", Short: "Copy files into or out of the sandbox",
+		Long: "Copy a file or a folder, as `cp -r` does. One side is NAME:PATH, where a relative path starts from\n" +
+			"the sandbox's working folder and ~ is its home. A path here that has a colon starts with ./",
+		Example: "  berth cp notes.txt demo:\n  berth cp demo:dist/. ./public",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case send && len(args) == 1:
+				return a.lastWords(transfer.Source{Path: args[0]}.Send(a.stdout))
+			case len(args) != 2:
+				return errors.New("give one source and one target, as in `berth cp notes.txt demo:`; dir/. is all that a folder holds")
+			case receive:
+				return a.lastWords(a.receiveCopy(transfer.Target{Path: args[0], Name: args[1]}))
+			}
+			request.From, request.To = args[0], args[1]
+			return a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
+				result, err := b.Copy(ctx, request)
+				switch {
+				case err != nil:
+				case a.json:
+					a.printJSON(result)
+				default:
+					tui.Copied(a.stdout, a.stderr, result)
+				}
+				return err
+			})(cmd, args)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.MaxSize, "max-size", "", "copy out at most this `SIZE` (default "+onboard.DefaultCopySize+")")
+	flags.BoolVar(&request.TrustGit, "trust-git", false, "let a copy out change the hooks and config of a git repository here")
+	flags.BoolVar(&send, "send", false, "be the sending end, inside a sandbox")
+	flags.BoolVar(&receive, "receive", false, "be the receiving end, inside a sandbox")
+	flags.BoolP("recursive", "r", true, "folders are always copied whole; this is for fingers that type it")
+	for _, name := range []string{"send", "receive", "recursive"} {
+		_ = flags.MarkHidden(name)
+	}
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+func (a *app) receiveCopy(target transfer.Target) error {
+	// If the host goes, the end of the input says so, and the file under way is then removed.
+	signal.Ignore(syscall.SIGHUP)
+	summary, err := target.Receive(a.stdin)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(a.stdout).Encode(summary)
+}

@@ -1,0 +1,19 @@
+package main
+
+import (
+	"github.com/pkg/sftp"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) sftpServer() *cobra.Command {
+	return &cobra.Command{
+		Use: "sftp-server", Short: "Be the sftp subsystem, inside a sandbox", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			server, err := sftp.NewServer(a.bothWays())
+			if err == nil {
+				err = server.Serve()
+			}
+			return a.lastWords(err)
+		},
+	}
+}

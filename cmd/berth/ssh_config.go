@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+)
+
+func (a *app) sshConfig() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "ssh-config NAME", Short: "Print what lets ssh, scp, rsync and editors reach the sandbox",
+		Long:    "Print a block for ~/.ssh/config that makes the sandbox the host NAME.berth. No port is opened.",
+		Example: "  berth ssh-config demo >> ~/.ssh/config\n  ssh demo.berth",
+		RunE: a.action(func(_ context.Context, b onboard.Berth, args []string) error {
+			name, err := a.onlyName(args, false)
+			if err != nil {
+				return err
+			}
+			switch config, err := b.SSHConfig(name); {
+			case err != nil:
+				return onboard.Explain(err, name, "ssh-config")
+			case a.json:
+				a.printJSON(config)
+			default:
+				// The file that this is appended to may not end its last line.
+				fmt.Fprint(a.stdout, "\n", config.Config)
+			}
+			return nil
+		}),
+	}
+	a.jsonFlag(cmd)
+	a.nameFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,189 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"berth/registry"
+	"berth/runtime"
+	"berth/runtime/link"
+	"berth/runtime/transfer"
+)
+
+// DefaultCopySize bounds what one copy takes out of a sandbox.
+const DefaultCopySize = "16GiB"
+
+// A CopyRequest is one command line of `berth cp`.
+type CopyRequest struct {
+	From, To string // one of them is NAME:PATH
+	MaxSize  string
+	TrustGit bool
+}
+
+// A CopyResult is a copy that is complete.
+type CopyResult struct {
+	Name string `json:"name"`
+	From string `json:"from"`
+	To   string `json:"to"`
+	transfer.Summary
+}
+
+// Totals says in a few words how much was copied.
+func (r CopyResult) Totals() string {
+	text := fmt.Sprintf("%d files, %s", r.Files+r.Links, units.BytesSize(float64(r.Bytes)))
+	if r.Files+r.Links == 1 {
+		text = strings.Replace(text, "files", "file", 1)
+	}
+	if r.Skipped > 0 {
+		text += fmt.Sprintf(", %d skipped", r.Skipped)
+	}
+	return text
+}
+
+type copyError struct{ error }
+
+func (e *copyError) Unwrap() error { return e.error }
+
+var errOldGuest = errors.New("the sandbox was made by a Berth that had no cp")
+
+// Copy copies into or out of a sandbox, as `cp -r` would. Its error is a *Failure.
+func (b Berth) Copy(ctx context.Context, q CopyRequest) (CopyResult, error) {
+	fromName, from := splitPlace(q.From)
+	toName, to := splitPlace(q.To)
+	result := CopyResult{Name: fromName + toName, From: q.From, To: q.To}
+	limit, err := units.RAMInBytes(cmp.Or(strings.TrimSpace(q.MaxSize), DefaultCopySize))
+	switch {
+	case err != nil || limit <= 0:
+		err = fmt.Errorf("--max-size: %.100q is not a size such as 50g", q.MaxSize)
+	case from == "" || to == "":
+		err = errors.New("a path is empty")
+	case fromName != "" && toName != "":
+		err = errors.New("both sides name a sandbox; a path here that has a colon starts with ./")
+	case result.Name == "":
+		err = errors.New("one side has to be NAME:PATH, as in `berth cp notes.txt demo:`; `berth list` shows the names")
+	}
+	if err != nil {
+		return result, Explain(UsageError{err}, "", "cp")
+	}
+	guest, _, err := b.Link(ctx, result.Name)
+	if err == nil {
+		defer guest.Close()
+		private, _ := os.Stat(b.Home.Dir())
+		if fromName != "" {
+			result.Summary, err = copyOut(ctx, guest, from,
+				transfer.Target{Path: to, Name: transfer.NameOf(from), MaxBytes: limit, Wary: true, GuardGit: !q.TrustGit, Private: private})
+		} else {
+			result.Summary, err = copyIn(ctx, guest, transfer.Source{Path: from, Private: private}, to)
+		}
+	}
+	if errors.Is(err, transfer.ErrTooLarge) {
+		err = fmt.Errorf("%w of %s", err, units.BytesSize(float64(limit)))
+	}
+	if err != nil {
+		return result, Explain(cmp.Or(context.Cause(ctx), err), result.Name, q.words()...)
+	}
+	return result, nil
+}
+
+// words returns the request as a command line.
+func (q CopyRequest) words() []string {
+	words := []string{"cp"}
+	for _, path := range []string{q.From, q.To} {
+		if strings.HasPrefix(path, "-") {
+			path = "./" + path
+		}
+		words = append(words, path)
+	}
+	if q.MaxSize != "" {
+		words = append(words, "--max-size", q.MaxSize)
+	}
+	if q.TrustGit {
+		words = append(words, "--trust-git")
+	}
+	return words
+}
+
+// splitPlace reads NAME:PATH. What has no name before its first colon is a path on this machine.
+func splitPlace(place string) (name, path string) {
+	name, path, found := strings.Cut(place, ":")
+	switch {
+	case !found || registry.CheckName(name) != nil:
+		return "", place
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		return name, runtime.HomeDir + path[1:]
+	}
+	return name, cmp.Or(path, ".")
+}
+
+func copyOut(ctx context.Context, guest *link.Client, from string, to transfer.Target) (transfer.Summary, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, sent := io.Pipe()
+	defer stream.Close()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- copyInside(ctx, guest, link.Command{Argv: []string{"--send", "--", from}, Stdout: sent})
+		sent.Close()
+	}()
+	summary, err := to.Receive(stream)
+	if errors.Is(err, transfer.ErrCut) { // the other side knows why
+		return summary, cmp.Or[error](<-ended, &copyError{err})
+	}
+	if err != nil {
+		return summary, &copyError{err}
+	}
+	return summary, nil
+}
+
+func copyIn(ctx context.Context, guest *link.Client, from transfer.Source, to string) (summary transfer.Summary, err error) {
+	stream, sent := io.Pipe()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- from.Send(sent)
+		sent.Close()
+	}()
+	reply := &link.Capture{Limit: 1 << 20}
+	err = copyInside(ctx, guest, link.Command{Argv: []string{"--receive", "--", to, transfer.NameOf(from.Path)}, Stdin: stream, Stdout: reply})
+	stream.Close()
+	if sendErr := <-ended; sendErr != nil && !errors.Is(sendErr, io.ErrClosedPipe) {
+		return summary, &copyError{sendErr}
+	}
+	if err == nil && json.Unmarshal([]byte(reply.String()), &summary) != nil {
+		err = &copyError{errors.New("the sandbox did not say what it had received")}
+	}
+	return summary, err
+}
+
+// copyInside runs the other end of a copy, which is Berth's own `cp` with more arguments.
+func copyInside(ctx context.Context, guest *link.Client, cmd link.Command) error {
+	said := &link.Capture{Limit: 4 << 10}
+	cmd.Argv, cmd.Stderr = append([]string{runtime.GuestPath, "cp"}, cmd.Argv...), said
+	switch status, err := guest.Run(ctx, cmd); {
+	case err != nil || status == 0:
+		return err
+	case status == exitBadInput && strings.Contains(said.String(), "unknown "):
+		return &copyError{errOldGuest}
+	default:
+		return &copyError{errors.New("in the sandbox, " + cmp.Or(strings.TrimSpace(said.String()), fmt.Sprint("the copy ended with status ", status)))}
+	}
+}
+
+func copyFix(s situation, err error) remedy {
+	switch {
+	case errors.Is(err, errOldGuest):
+		return remedy{Command: s.resume("--recreate-sandbox")}
+	case errors.Is(err, transfer.ErrTooLarge):
+		return remedy{First: "make sure that this disk has the room, or copy less", Command: s.again("--max-size", "1TiB")}
+	case errors.Is(err, transfer.ErrGit):
+		return remedy{First: "read what the sandbox has there, since git would run it on this machine", Command: s.again("--trust-git")}
+	}
+	return remedy{First: "mend what the message names; a relative path inside starts from the working folder", Command: s.again()}
+}

@@ -77,6 +77,8 @@ func (p *patient) checks() []check {
 		after("secrets", p.checkSecrets, "journal"),
 		after("authority", p.checkAuthority, "reservation", "secrets"),
 		after("inbox", p.checkInbox, "row"),
+		after("rules", p.checkRules, "row"),
+		after("denials", p.checkDenials, "row"),
 		after("mounts", p.checkMounts, "files"),
 		after("sandbox", p.checkSandbox, "mounts", "authority"),
 		after("gateway", p.checkGateway, "sandbox", "inbox"),

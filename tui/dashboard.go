@@ -17,6 +17,7 @@ import (
 
 	"berth/onboard"
 	"berth/onboard/gateway"
+	"berth/onboard/policy"
 )
 
 const boardRefresh = time.Second
@@ -75,6 +76,9 @@ type board struct {
 	listing bool // a hung engine must not pile up questions
 	cursor  int
 	log     boardLog
+	// marked is the denial's rule that a key would allow, and approved the last that one did.
+	marked, approved policy.Rule
+
 	busy    map[string]string // what is being done to a name
 	notices map[string]boardNotice
 	leaving bool // as soon as nothing is busy
@@ -88,9 +92,11 @@ type (
 		err       error
 	}
 	boardLog struct {
-		name    string
-		entries []gateway.Entry
-		err     error
+		name      string
+		entries   []gateway.Entry
+		err       error
+		denied    []onboard.Denied
+		deniedErr error
 	}
 	boardProgress struct{ name, doing string }
 	// A boardNotice is how the last thing done to a name ended. It stays until the next
@@ -129,6 +135,7 @@ func (m *board) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, m.move(0)
 	case boardLog:
 		if msg.name == m.selected().Name {
+			m.markAfter(msg.denied)
 			m.log = msg
 		}
 	case boardProgress:
@@ -169,7 +176,8 @@ func (m *board) readLog() tea.Cmd {
 	}
 	return func() tea.Msg {
 		entries, err := m.berth.Activity(name)
-		return boardLog{name, entries, err}
+		denied, deniedErr := m.berth.Denials(name)
+		return boardLog{name, entries, err, oneForEachRule(denied), deniedErr}
 	}
 }
 
@@ -178,7 +186,7 @@ func (m *board) move(by int) tea.Cmd {
 	if m.log.name == m.selected().Name {
 		return nil
 	}
-	m.log = boardLog{}
+	m.log, m.marked = boardLog{}, ""
 	return m.readLog()
 }
 
@@ -210,6 +218,10 @@ func (m *board) key(key string) tea.Cmd {
 		return m.move(-all)
 	case "end", "G":
 		return m.move(all)
+	case "tab":
+		m.moveMark(1)
+	case "shift+tab":
+		m.moveMark(-1)
 	case "q", "esc", "ctrl+d":
 		if m.leaving = true; len(m.busy) == 0 {
 			return tea.Quit
@@ -223,6 +235,8 @@ func (m *board) key(key string) tea.Cmd {
 	switch key {
 	case "enter", "c":
 		return m.connect(name)
+	case "a":
+		m.approve(name)
 	case "s":
 		m.begin(name, "starting", func(sink onboard.Sink) onboard.Result { return m.berth.Start(m.ctx, name, 0, sink) })
 	case "x":

@@ -18,19 +18,23 @@ import (
 )
 
 func (m *board) View() string {
+	var lines []string
+	for _, row := range m.screen() {
+		lines = append(lines, " "+row.draw(m.inner()))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (m *board) screen() []boardRow {
 	if m.height == 0 {
-		return ""
+		return nil
 	}
 	foot := append(m.notice(), m.help())
 	foot = foot[max(0, len(foot)-m.height/2):]
 	room := m.height - len(foot)
 	rows := m.body(room)
 	rows = append(rows, make([]boardRow, max(0, room-len(rows)))...)[:room]
-	var lines []string
-	for _, row := range append(rows, foot...) {
-		lines = append(lines, " "+row.draw(m.inner()))
-	}
-	return strings.Join(lines, "\n")
+	return append(rows, foot...)
 }
 
 // inner is the width inside the margins.
@@ -59,7 +63,7 @@ func (m *board) body(room int) (rows []boardRow) {
 	if len(m.list.sandboxes) == 0 {
 		return rows
 	}
-	rows = slices.Concat(rows, m.sandboxes(), m.heading(m.selected().Name, ""), m.details())
+	rows = slices.Concat(rows, m.sandboxes(), m.heading(m.selected().Name, ""), m.details(), m.denials())
 	requests, total := m.requests()
 	log, above := m.logLines(), m.heading("Requests", total)
 	spare := room - len(rows) - 2*len(above)

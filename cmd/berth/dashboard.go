@@ -19,6 +19,7 @@ func (a *app) dashboard() *cobra.Command {
 			"  enter, c        open a shell in it\n" +
 			"  s, x            start it, stop it\n" +
 			"  r               resume it, as `berth onboard NAME --resume` does\n" +
+			"  a, tab          allow the marked host that it was denied, mark the next\n" +
 			"  q               quit, once the work that was begun is done",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
 			var err error = onboard.UsageError{Err: errors.New("the dashboard needs a terminal")}

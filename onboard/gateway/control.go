@@ -22,6 +22,7 @@ const (
 	orderReload  order = 'l' // read the row, then report
 	orderConnect order = 'c' // read the row, wait for each bridge to connect or fail, then report
 	orderLink    order = 'k' // report, then become a stream to the guest
+	orderPolicy  order = 'p' // read the grants and write the denials, with or without a link; the report is empty
 )
 
 // A Report is a gateway's account of itself.
@@ -31,6 +32,7 @@ type Report struct {
 	Evidence runtime.Evidence   `json:"evidence"`
 	Channels string             `json:"channels,omitempty"` // the digest of those in force
 	Bridges  []messaging.Status `json:"bridges,omitempty"`
+	Ports    []PortStatus       `json:"ports,omitempty"`
 	Problem  string             `json:"problem,omitempty"`
 	Fault    runtime.Fault      `json:"fault,omitempty"`
 }
@@ -50,6 +52,11 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	var asked [1]byte
 	if _, err := io.ReadFull(conn, asked[:]); err != nil {
+		return
+	}
+	if order(asked[0]) == orderPolicy {
+		g.egress.sync()
+		_ = json.NewEncoder(conn).Encode(Report{})
 		return
 	}
 	client, evidence, err := g.guest.await(ctx)
@@ -74,7 +81,7 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 		}
 	}
 	c := g.config.Load()
-	report := Report{Settings: c.digest, Evidence: evidence, Channels: c.channels.Digest(), Bridges: g.hub.Statuses()}
+	report := Report{Settings: c.digest, Evidence: evidence, Channels: c.channels.Digest(), Bridges: g.hub.Statuses(), Ports: g.ports.statuses()}
 	if sorted, ok := errors.AsType[*runtime.Error](err); ok {
 		report.Fault, report.Problem = sorted.Fault, sorted.Cause.Error()
 	} else if err != nil {

@@ -7,15 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"berth/journal/home"
+	"berth/onboard/agent"
 	"berth/onboard/inference"
 	"berth/onboard/messaging"
+	"berth/onboard/outbound"
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/detach"
@@ -34,6 +34,8 @@ type gateway struct {
 	reloading sync.Mutex
 	guest     guestLink
 	hub       *messaging.Hub
+	ports     ports
+	egress    *egress
 }
 
 // config is all that the gateway takes from the row.
@@ -41,7 +43,7 @@ type config struct {
 	place    registry.Place
 	settings registry.Settings
 	digest   string
-	agent    string
+	agent    agent.Agent
 	channels registry.Channels
 	model    inference.Client
 	setup    link.Setup
@@ -57,7 +59,8 @@ func Main(ctx context.Context, h home.Home, ref runtime.Ref, drivers Drivers) er
 	syscall.CloseOnExec(detach.LockFD) // or an ssh of ours would keep us alive
 	log, closeLog := openLog(h.Log(ref.Name))
 	defer closeLog()
-	g := &gateway{home: h, ref: ref, log: log}
+	g := &gateway{home: h, ref: ref, log: log, egress: newEgress(ref.Name, h.Policy(ref.Name), log)}
+	defer g.egress.denials.flush()
 	g.guest.changed = make(chan struct{})
 	g.hub = messaging.NewHub(h.Chat(ref.Name), g.readyAgent, log)
 	defer g.hub.Close()
@@ -95,12 +98,12 @@ func (g *gateway) reload(ctx context.Context, retry bool) error {
 	if !recorded {
 		return errors.New("this sandbox's id is no longer recorded")
 	}
-	next := &config{place: row.Place, settings: settings, digest: settings.Digest(), agent: inputs.Agent,
-		setup: link.Setup{Env: variables(inputs.Env), Workdir: settings.Workdir}}
+	next := &config{place: row.Place, settings: settings, digest: settings.Digest()}
 	// Nobody talks to a sandbox that may yet be rolled back.
 	if row.Sandbox.ID == g.ref.ID {
 		next.channels = row.Channels
 	}
+	g.publish(ctx, settings.Publish)
 	current := g.config.Load()
 	if current != nil && current.digest == next.digest && current.channels.Digest() == next.channels.Digest() {
 		if retry {
@@ -111,31 +114,24 @@ func (g *gateway) reload(ctx context.Context, retry bool) error {
 	if next.model, err = inference.NewClient(settings, g.home.ReadSecret); err != nil {
 		return err
 	}
+	dialer, err := outbound.NewDialer(settings.Network, g.home.ReadSecret)
+	if err != nil {
+		return err
+	}
+	if next.agent, err = agent.Of(inputs, settings); err != nil {
+		return err
+	}
+	if next.setup, err = SetupOf(next.agent, inputs, settings, g.home.ReadSecret); err != nil {
+		return err
+	}
 	if client := g.guest.current(); client != nil {
 		if err := client.Setup(ctx, next.setup); err != nil {
 			return err
 		}
 	}
+	g.egress.configure(settings.Allow, dialer)
 	g.config.Store(next)
 	g.setBridges(next, current != nil && current.settings.Network != settings.Network)
 	g.log.Info("settings loaded", "provider", settings.Route.Provider, "model", settings.Route.Model)
 	return nil
-}
-
-// PlaceholderKey is what the sandbox has in place of a key.
-const PlaceholderKey = "berth-placeholder"
-
-// variables are what every command in the sandbox gets, with the user's own last.
-func variables(own map[string]string) []string {
-	const proxy, direct = "http://" + link.ProxyAddr, "localhost,127.0.0.1,::1"
-	env := []string{
-		"OPENAI_BASE_URL=http://" + link.InferenceAddr + "/v1", "OPENAI_API_KEY=" + PlaceholderKey,
-		"ANTHROPIC_BASE_URL=http://" + link.InferenceAddr, "ANTHROPIC_API_KEY=" + PlaceholderKey,
-		"HTTP_PROXY=" + proxy, "HTTPS_PROXY=" + proxy, "NO_PROXY=" + direct,
-		"http_proxy=" + proxy, "https_proxy=" + proxy, "no_proxy=" + direct,
-	}
-	for _, name := range slices.Sorted(maps.Keys(own)) {
-		env = append(env, name+"="+own[name])
-	}
-	return env
 }

@@ -99,6 +99,11 @@ func (g *gateway) keepLinked(ctx context.Context, driver runtime.Driver) error {
 	}
 }
 
+func newServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{Handler: handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: time.Minute,
+		IdleTimeout: 5 * time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
+}
+
 // holdLink makes the link and serves it until it ends. No workload can start
 // before the evidence has passed, since commands get no link until then.
 func (g *gateway) holdLink(ctx context.Context, driver runtime.Driver) error {
@@ -120,9 +125,8 @@ func (g *gateway) holdLink(ctx context.Context, driver runtime.Driver) error {
 		return err
 	}
 	requests := newInferenceHandler(g.config.Load, g.log)
-	for port, handler := range map[link.Port]http.Handler{link.Inference: requests, link.Proxy: proxyHandler{requests, g.log}} {
-		server := &http.Server{Handler: handler, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: time.Minute,
-			IdleTimeout: 5 * time.Minute, ErrorLog: slog.NewLogLogger(g.log.Handler(), slog.LevelWarn)}
+	for port, handler := range map[link.Port]http.Handler{link.Inference: requests, link.Proxy: proxyHandler{requests, g.egress}} {
+		server := newServer(handler, g.log)
 		defer server.Close()
 		listener := client.Listen(port, maxConnections)
 		go func() { _ = server.Serve(listener) }()

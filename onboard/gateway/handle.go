@@ -50,6 +50,12 @@ func (h Handle) Reload(ctx context.Context) (Report, error) { return h.tell(ctx,
 // Connect is Reload, and then waits until each bridge has connected or failed.
 func (h Handle) Connect(ctx context.Context) (Report, error) { return h.tell(ctx, orderConnect) }
 
+// SyncPolicy returns once the grants are in force, and the denials so far are on disk.
+func (h Handle) SyncPolicy(ctx context.Context) error {
+	_, err := h.tell(ctx, orderPolicy)
+	return err
+}
+
 // Link returns a link of the caller's own to the guest.
 func (h Handle) Link(ctx context.Context) (*link.Client, error) {
 	stream, _, err := h.send(ctx, orderLink)

@@ -45,7 +45,9 @@ func newBench(t *testing.T, endpoint http.HandlerFunc) bench {
 	b := bench{t: t, log: make(lines, 100)}
 	log := slog.New(slog.NewTextHandler(b.log, nil))
 	handler := newInferenceHandler(func() *config { return &config{model: model} }, log)
-	b.inference, b.proxy = start(handler), start(proxyHandler{handler, log})
+	closed := newEgress("demo", t.TempDir(), log)
+	t.Cleanup(closed.denials.flush)
+	b.inference, b.proxy = start(handler), start(proxyHandler{handler, closed})
 	return b
 }
 

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/onboard/policy"
+	"berth/tui"
+)
+
+func (a *app) policy() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "policy", Short: "Say where a sandbox may connect, and see what it was denied",
+		Long: "A sandbox connects to nothing until a rule allows it. A change is in force at once. A rule is one of:\n\n" +
+			"  example.com        that host, on ports 80 and 443\n" +
+			"  example.com:8443   that host and port; the only form that reaches this machine or a private network\n" +
+			"  '*.example.com'    every name below it, but not example.com itself\n" +
+			"  '*'                every public host\n" +
+			"  a preset           " + strings.Join(policy.PresetNames(), ", "),
+		Example: "  berth policy requests demo\n  berth policy allow demo npm example.com localhost:3000",
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("name one of list, allow, remove and requests")
+		},
+	}
+	for _, sub := range []*cobra.Command{
+		{Use: "list NAME", Short: "Show the rules in force", RunE: a.action(a.listRules)},
+		{Use: "allow NAME RULE...", Short: "Add rules", Long: cmd.Long, RunE: a.changeRules("allow", onboard.Berth.Allow)},
+		{Use: "remove NAME RULE...", Short: "Remove rules, and end the connections that only they allowed", RunE: a.changeRules("remove", onboard.Berth.Disallow)},
+		{Use: "requests NAME", Short: "Show what was denied and is still not allowed", RunE: a.action(a.listDenials)},
+	} {
+		a.jsonFlag(sub)
+		a.nameFlag(sub)
+		cmd.AddCommand(sub)
+	}
+	return cmd
+}
+
+func (a *app) listRules(_ context.Context, b onboard.Berth, args []string) error {
+	name, err := a.onlyName(args, false)
+	if err != nil {
+		return err
+	}
+	p, err := b.Policy(name)
+	if err != nil {
+		return onboard.Explain(err, name, "policy", "list", name)
+	}
+	a.showPolicy(p)
+	return nil
+}
+
+func (a *app) changeRules(verb string, change func(onboard.Berth, context.Context, string, ...string) (onboard.Policy, error)) func(*cobra.Command, []string) error {
+	return a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
+		name, rules := a.takeName(args)
+		if len(rules) == 0 {
+			return fmt.Errorf("name a sandbox and a rule, as in `berth policy %s demo example.com`", verb)
+		}
+		p, err := change(b, ctx, name, rules...)
+		if err != nil {
+			return onboard.Explain(err, name, append([]string{"policy", verb, name}, rules...)...)
+		}
+		a.showPolicy(p)
+		return nil
+	})
+}
+
+func (a *app) showPolicy(p onboard.Policy) {
+	if a.json {
+		a.printJSON(p)
+		return
+	}
+	tui.Policy(a.stdout, p)
+	for _, warning := range p.Warnings {
+		fmt.Fprintln(a.stderr, "warning:", tui.Clean(warning))
+	}
+}
+
+func (a *app) listDenials(ctx context.Context, b onboard.Berth, args []string) error {
+	name, err := a.onlyName(args, false)
+	if err != nil {
+		return err
+	}
+	denied, err := b.Requests(ctx, name)
+	switch {
+	case err != nil:
+		return onboard.Explain(err, name, "policy", "requests", name)
+	case a.json:
+		a.printJSON(struct {
+			Requests []onboard.Denied `json:"requests"`
+		}{denied})
+	default:
+		tui.Denials(a.stdout, name, denied)
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package onboard
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/onboard/policy"
+)
+
+func (p *patient) checkRules(context.Context) finding {
+	rules, err := p.rulesInForce(p.name, p.allowSetting())
+	if err != nil {
+		return p.sick(fmt.Errorf("it may connect to nothing: %w", err), p.resetGrants)
+	}
+	return fine(fmt.Sprint(len(rules), " in force"))
+}
+
+// resetGrants leaves no rule in force, since the damaged bytes may have removed any.
+// They are copied and not moved, so that there is no instant without a log.
+func (p *patient) resetGrants(ctx context.Context, _ *nameLock) (string, error) {
+	grants := p.egressGrants(p.name)
+	aside := filepath.Join(p.Home.Damaged(), filepath.Base(grants.Path())+"."+home.NewID()[:6])
+	text, err := journal.ReadFile(grants.Path())
+	if err == nil {
+		err = journal.WriteFile(aside, text)
+	} else {
+		aside, err = p.setAside(grants.Path())
+	}
+	if err != nil {
+		return "", err
+	}
+	again := berth("policy", "allow", p.name, "RULE")
+	if allow := p.allowSetting(); len(allow) > 0 {
+		again = append(again[:len(again)-1], allow...)
+	}
+	return fmt.Sprintf("began anew with no rule in force; the damaged bytes are in %s; allow again what it needs, as with `%s`", aside, Quote(again...)),
+		grants.Reset(ctx, p.everyAllow())
+}
+
+func (p *patient) checkDenials(context.Context) finding {
+	denials := policy.OpenDenials(p.Home.Policy(p.name))
+	if _, err := denials.Read(); err != nil {
+		return p.sick(err, func(context.Context, *nameLock) (string, error) {
+			aside, err := p.setAside(denials.Path())
+			return "began anew; the damaged bytes are in " + aside, err
+		})
+	}
+	return fine("their record is whole")
+}

@@ -1,0 +1,215 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"berth/onboard/outbound"
+	"berth/onboard/policy"
+)
+
+// egressLimits are what one sandbox may take of the host, beyond those of its ports.
+type egressLimits struct {
+	connections int           // outward, which may outlast the sandbox's own
+	body        int64         // of a plain request; it is streamed, never held
+	idle        time.Duration // with no byte either way
+}
+
+var (
+	errRuleRemoved = errors.New("its rule was removed")
+	errIdle        = errors.New("it was idle for too long")
+)
+
+// egress decides which connections are made, and for how long they last.
+type egress struct {
+	name    string
+	log     *slog.Logger
+	limits  egressLimits
+	grants  policy.Grants
+	denials *denialBook
+
+	mu       sync.Mutex
+	settings []string
+	dialer   outbound.Dialer
+	rules    policy.Set
+	read     fs.FileInfo // the grants' file as it was when the rules were made
+	damaged  bool
+	passages map[*passage]struct{}
+}
+
+func newEgress(name, dir string, log *slog.Logger) *egress {
+	return &egress{
+		name: name, log: log, limits: egressLimits{connections: maxConnections, body: 1 << 30, idle: 15 * time.Minute},
+		grants: policy.OpenGrants(dir), denials: &denialBook{store: policy.OpenDenials(dir), log: log, pause: 2 * time.Second},
+		passages: map[*passage]struct{}{},
+	}
+}
+
+// configure puts a row's settings in force.
+func (e *egress) configure(allow []string, dialer outbound.Dialer) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.settings, e.dialer = allow, dialer
+	e.loadRules()
+}
+
+// sync puts the grants in force, and the denials on disk.
+func (e *egress) sync() {
+	e.mu.Lock()
+	e.loadRules()
+	e.mu.Unlock()
+	e.denials.flush()
+}
+
+// loadRules ends each connection that is no longer allowed. With grants that
+// cannot be read nothing is, since any rule may have been removed.
+func (e *egress) loadRules() {
+	e.read, _ = os.Stat(e.grants.Path())
+	rulings, err := e.grants.Read()
+	if err != nil && !e.damaged {
+		e.log.Error("egress closed", "error", err)
+	}
+	if e.rules, e.damaged = (policy.Set{}), err != nil; !e.damaged {
+		e.rules = policy.NewSet(rulings.InForce(e.settings))
+	}
+	for p := range e.passages {
+		if !e.rules.Allows(p.target, p.private) {
+			p.end(errRuleRemoved)
+		}
+	}
+}
+
+// stale is for a command that was killed between changing the grants and telling us.
+func (e *egress) stale() bool {
+	now, _ := os.Stat(e.grants.Path())
+	if now == nil || e.read == nil {
+		return e.damaged || now != e.read
+	}
+	return e.damaged || !os.SameFile(now, e.read) || now.Size() != e.read.Size() || !now.ModTime().Equal(e.read.ModTime())
+}
+
+// A passage is one connection that a rule has let out.
+type passage struct {
+	outbound.Conn
+	ctx    context.Context
+	end    context.CancelCauseFunc
+	target policy.Target
+	rule   policy.Rule
+	dialer outbound.Dialer
+	way    outbound.Way
+	// private is set while only the exact rule can vouch for its address. The egress's lock guards it.
+	private bool
+	active  func()
+}
+
+func (p *passage) Read(b []byte) (int, error) {
+	defer p.active()
+	return p.Conn.Read(b)
+}
+
+func (p *passage) Write(b []byte) (int, error) {
+	defer p.active()
+	return p.Conn.Write(b)
+}
+
+// open connects to a target if it may, and writes the connection's one line in the log.
+// That is at its start, so that one which never ends is there too.
+func (e *egress) open(ctx context.Context, target policy.Target, plain bool) (*passage, *refusal) {
+	log := e.log.With("host", target.Host, "port", target.Port)
+	p, refused := e.admit(ctx, target)
+	if refused == nil {
+		if refused = e.connect(p, plain); refused != nil {
+			p.end(nil)
+		}
+	}
+	switch {
+	case refused == nil && p.way.Proxied():
+		log.Info("egress allowed", "rule", p.rule, "proxy", p.RemoteAddr())
+	case refused == nil:
+		log.Info("egress allowed", "rule", p.rule, "address", p.RemoteAddr())
+	case refused.status == http.StatusForbidden:
+		log.Info("egress denied", "reason", refused.why)
+	default:
+		log.Warn("egress failed", "error", refused.why)
+	}
+	return p, refused
+}
+
+// admit goes by the name alone. One that is denied is never resolved, since DNS would be a way out.
+func (e *egress) admit(ctx context.Context, target policy.Target) (*passage, *refusal) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.stale() {
+		e.loadRules()
+	}
+	for p := range e.passages {
+		if p.ctx.Err() != nil {
+			delete(e.passages, p)
+		}
+	}
+	rule := e.rules.Match(target)
+	switch {
+	case e.damaged:
+		return nil, &refusal{http.StatusForbidden, "this sandbox's rules are damaged, so it may connect to nothing", "berth doctor " + e.name + " --fix"}
+	case rule == "":
+		return nil, e.deny(target, target.Private(), "no rule allows "+target.String())
+	case len(e.passages) >= e.limits.connections:
+		return nil, &refusal{status: http.StatusServiceUnavailable, why: fmt.Sprintf("this sandbox is at its limit of %d connections", e.limits.connections)}
+	}
+	p := &passage{target: target, rule: rule, dialer: e.dialer, private: rule == target.Exact()}
+	p.ctx, p.end = context.WithCancelCause(ctx)
+	e.passages[p] = struct{}{}
+	return p, nil
+}
+
+// connect resolves the name once, checks every address, and dials only those.
+func (e *egress) connect(p *passage, plain bool) *refusal {
+	var err error
+	if p.way, err = p.dialer.Find(p.ctx, p.target.Host, p.target.Port, plain); err != nil {
+		return unreachable(p.target, err)
+	}
+	p.way.Addresses = policy.WithoutTwins(p.way.Addresses)
+	private := false
+	for _, addr := range p.way.Addresses {
+		class := policy.ClassOf(addr)
+		if private = private || class != policy.Public; private && p.rule != p.target.Exact() {
+			// The address itself is left out: it would map the host's network for the sandbox.
+			return e.deny(p.target, true, fmt.Sprintf("%s has an address that is not public (%s), which the rule %s does not cover", p.target, class, p.rule))
+		}
+	}
+	e.mu.Lock()
+	p.private = private
+	e.mu.Unlock()
+	if p.Conn, err = p.way.Dial(p.ctx); err != nil {
+		return unreachable(p.target, err)
+	}
+	idle := time.AfterFunc(e.limits.idle, func() { p.end(errIdle) })
+	p.active = func() {
+		if p.ctx.Err() == nil {
+			idle.Reset(e.limits.idle)
+		}
+	}
+	context.AfterFunc(p.ctx, func() {
+		idle.Stop()
+		p.Close()
+	})
+	return nil
+}
+
+func (e *egress) deny(target policy.Target, private bool, why string) *refusal {
+	denial := policy.Denial{Target: target, Count: 1, Last: time.Now().UTC(), Private: private}
+	e.denials.add(denial)
+	rule := string(denial.Rule())
+	if strings.Contains(rule, "[") { // which a shell would take for a pattern
+		rule = "'" + rule + "'"
+	}
+	return &refusal{http.StatusForbidden, why, "berth policy allow " + e.name + " " + rule}
+}

@@ -1,0 +1,172 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/onboard/gateway"
+	"berth/onboard/policy"
+	"berth/runtime"
+)
+
+// A Policy is the egress rules that are in force for a sandbox.
+type Policy struct {
+	Name     string       `json:"name"`
+	Rules    []RuleResult `json:"rules"`
+	Warnings []string     `json:"warnings,omitempty"`
+}
+
+// A RuleResult describes one rule.
+type RuleResult struct {
+	Rule   policy.Rule `json:"rule"`
+	Source string      `json:"source"`          // the command that it came from: onboard or policy
+	Hosts  []string    `json:"hosts,omitempty"` // a preset's
+}
+
+// A Denied is a target that a sandbox has tried, and still may not reach.
+type Denied struct {
+	policy.Denial
+	Allow policy.Rule `json:"rule"` // what would allow it
+}
+
+func (b Berth) egressGrants(name string) policy.Grants { return policy.OpenGrants(b.Home.Policy(name)) }
+
+// allowSetting is the --allow that counts now: the published one, or else that of a first onboarding.
+func (s stored) allowSetting() []string {
+	if s.row.HasSandbox() {
+		return s.row.Settings.Allow
+	}
+	return s.recordedPlan().Settings.Allow
+}
+
+// everyAllow adds the rules that an unfinished change would bring.
+func (s stored) everyAllow() []string {
+	return slices.Concat(s.allowSetting(), s.recordedPlan().Settings.Allow)
+}
+
+// rulesInForce is an --allow as the grants have changed it.
+func (b Berth) rulesInForce(name string, allow []string) ([]string, error) {
+	rulings, err := b.egressGrants(name).Read()
+	return spell(rulings.InForce(allow)), err
+}
+
+// Policy returns a sandbox's rules. It changes and starts nothing.
+func (b Berth) Policy(name string) (Policy, error) {
+	s, err := b.loadKnown(name)
+	if err != nil {
+		return Policy{}, err
+	}
+	rulings, err := b.egressGrants(name).Read()
+	p := Policy{Name: name, Rules: []RuleResult{}}
+	for _, rule := range rulings.InForce(s.allowSetting()) {
+		result := RuleResult{rule, "onboard", rule.Hosts()}
+		if rulings.Granted(rule) {
+			result.Source = "policy"
+		}
+		p.Rules = append(p.Rules, result)
+	}
+	return p, err
+}
+
+func (p Policy) set() policy.Set {
+	rules := make([]policy.Rule, len(p.Rules))
+	for i, r := range p.Rules {
+		rules[i] = r.Rule
+	}
+	return policy.NewSet(rules)
+}
+
+// Allow puts rules in force, and returns all that are.
+func (b Berth) Allow(ctx context.Context, name string, texts ...string) (Policy, error) {
+	p, rules, err := b.changePolicy(ctx, name, texts, func(_ stored, rules []policy.Rule) error { return b.egressGrants(name).Allow(ctx, rules) })
+	if slices.Contains(rules, "*") {
+		p.Warnings = append(p.Warnings, "* lets the agent send whatever it can read to any public host")
+	}
+	return p, err
+}
+
+// Disallow takes rules out of force, and ends the connections that only they allowed.
+func (b Berth) Disallow(ctx context.Context, name string, texts ...string) (Policy, error) {
+	p, rules, err := b.changePolicy(ctx, name, texts, func(s stored, rules []policy.Rule) error {
+		return b.egressGrants(name).Remove(ctx, rules, s.everyAllow())
+	})
+	left := p.set()
+	for _, rule := range rules {
+		if other := left.Covering(rule); other != "" {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("the rule %s still allows some or all of what %s did", other, rule))
+		}
+	}
+	return p, err
+}
+
+// changePolicy takes the grants' lock and not the name's, so that it works beside any other run.
+func (b Berth) changePolicy(ctx context.Context, name string, texts []string, change func(stored, []policy.Rule) error) (Policy, []policy.Rule, error) {
+	s, err := b.loadKnown(name)
+	if err != nil {
+		return Policy{}, nil, err
+	}
+	if s.destroying() {
+		return Policy{}, nil, errDestroying
+	}
+	rules, err := policy.Parse(texts...)
+	if err != nil {
+		return Policy{}, nil, UsageError{err}
+	}
+	if err = change(s, rules); as[policy.RefusedError](err) {
+		err = UsageError{fmt.Errorf("%w; `berth policy list %s` shows them", err, name)}
+	}
+	if err != nil {
+		return Policy{}, nil, err
+	}
+	if err := b.syncPolicy(ctx, name); err != nil {
+		return Policy{}, nil, fmt.Errorf("the change is recorded, but open connections may not have ended: %w", err)
+	}
+	p, err := b.Policy(name)
+	return p, rules, err
+}
+
+// syncPolicy tells each gateway of a name that runs: during a recreate that is not the published one.
+func (b Berth) syncPolicy(ctx context.Context, name string) error {
+	ids, err := journal.Names(b.Home.Processes(name, home.Gateway))
+	for _, id := range ids {
+		handle := gateway.At(b.Home, runtime.Ref{Name: name, ID: id})
+		if failed := handle.SyncPolicy(ctx); failed != nil {
+			if alive, _ := handle.Alive(); alive {
+				err = errors.Join(err, failed)
+			}
+		}
+	}
+	return err
+}
+
+// Requests is Denials, with those that the gateway had not yet written.
+func (b Berth) Requests(ctx context.Context, name string) ([]Denied, error) {
+	if _, err := b.loadKnown(name); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, gatewayPatience)
+	defer cancel()
+	_ = b.syncPolicy(ctx, name) // what is on disk is still worth showing
+	return b.Denials(name)
+}
+
+// Denials returns what was denied and is not allowed by now, in the order of the
+// first tries. It changes and starts nothing.
+func (b Berth) Denials(name string) ([]Denied, error) {
+	p, err := b.Policy(name)
+	if err != nil {
+		return nil, err
+	}
+	tally, err := policy.OpenDenials(b.Home.Policy(name)).Read()
+	denied, rules := []Denied{}, p.set()
+	for _, d := range tally {
+		if !rules.Allows(d.Target, d.Private) {
+			denied = append(denied, Denied{d, d.Rule()})
+		}
+	}
+	return denied, err
+}

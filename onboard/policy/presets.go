@@ -1,0 +1,64 @@
+package policy
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agnivade/levenshtein"
+)
+
+//go:embed presets.json
+var presetsJSON []byte
+
+// A preset is a name for the hosts that one tool needs.
+type preset struct {
+	Name     string   `json:"name"`
+	Mistaken []string `json:"mistaken"` // what people call it
+	Hosts    []string `json:"hosts"`
+}
+
+var presets = sync.OnceValue(func() (all []preset) {
+	if err := json.Unmarshal(presetsJSON, &all); err != nil {
+		panic(err)
+	}
+	return all
+})
+
+// PresetNames lists the presets.
+func PresetNames() (names []string) {
+	for _, p := range presets() {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// Hosts returns what a preset stands for, and nil for any other rule.
+func (r Rule) Hosts() []string {
+	for _, p := range presets() {
+		if p.Name == string(r) {
+			return slices.Clone(p.Hosts)
+		}
+	}
+	return nil
+}
+
+func noSuchPreset(typed string) error {
+	meant, best := "", min(3, len(typed))
+	for _, p := range presets() {
+		distance := levenshtein.ComputeDistance(typed, p.Name)
+		if slices.Contains(p.Mistaken, typed) {
+			distance = 0
+		}
+		if distance < best {
+			meant, best = p.Name, distance
+		}
+	}
+	if meant != "" {
+		return fmt.Errorf("there is no such preset; did you mean %s?", meant)
+	}
+	return fmt.Errorf("the presets are %s, and a host with no dot needs its port, as in %s:443", strings.Join(PresetNames(), ", "), typed)
+}

@@ -1,0 +1,91 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"berth/onboard"
+	"berth/onboard/policy"
+)
+
+// markAfter keeps the mark on the rule that the user has been looking at. The agent decides
+// what is listed, so if that rule goes unasked, the mark goes too, and is not left on another.
+func (m *board) markAfter(next []onboard.Denied) {
+	switch has := slices.ContainsFunc(next, m.isMarked); {
+	case has:
+	case len(next) > 0 && (len(m.log.denied) == 0 || m.marked == m.approved && m.marked != ""):
+		m.marked = next[0].Allow
+	default:
+		m.marked = ""
+	}
+}
+
+func (m *board) isMarked(d onboard.Denied) bool { return d.Allow == m.marked }
+
+// oneForEachRule joins the ports that one rule would allow.
+func oneForEachRule(denied []onboard.Denied) (joined []onboard.Denied) {
+	at := map[policy.Rule]int{}
+	for _, d := range denied {
+		if i, seen := at[d.Allow]; seen {
+			joined[i].Count += d.Count
+			continue
+		}
+		at[d.Allow], joined = len(joined), append(joined, d)
+	}
+	return joined
+}
+
+func (m *board) moveMark(by int) {
+	if all := len(m.log.denied); all > 0 {
+		m.marked = m.log.denied[(max(slices.IndexFunc(m.log.denied, m.isMarked), min(0, -by))+by+all)%all].Allow
+	}
+}
+
+// approve allows the marked rule, if it is on the screen.
+func (m *board) approve(name string) {
+	rule := m.marked
+	if rule == "" || !slices.ContainsFunc(m.screen(), func(row boardRow) bool { return len(row) > 0 && row[0].text == denialMark }) {
+		return
+	}
+	m.busy[name], m.approved = "allowing: "+string(rule), rule
+	m.working.Go(func() {
+		notice := boardNotice{name: name, text: fmt.Sprintf("%s may now connect to %s.", name, rule)}
+		if _, err := m.berth.Allow(m.ctx, name, string(rule)); err != nil {
+			notice = boardNotice{name, fmt.Sprintf("Allowing %s did not succeed.", rule), true, onboard.Explain(err, name, "policy", "allow", name, string(rule))}
+		}
+		m.send(notice)
+	})
+}
+
+const denialMark = "▸ "
+
+// denials is the part of the screen that lists them. It is there only when there are any.
+func (m *board) denials() []boardRow {
+	c, all := m.colours, m.log.denied
+	if m.log.deniedErr != nil && m.selected().Status != onboard.StatusDamaged { // whose problem is shown already
+		return slices.Concat(m.heading("Denied", ""), []boardRow{{{c.bad, m.log.deniedErr.Error()}}})
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	height := min(len(all), max(1, m.height/8))
+	first := max(0, min(slices.IndexFunc(all, m.isMarked)-height/2, len(all)-height))
+	rows := m.heading(fmt.Sprintf("Denied (%d)", len(all)), "a allow   tab next")
+	for _, d := range all[first : first+height] {
+		mark, rule, note := boardCell{c.accent, "  "}, boardCell{"", line(string(d.Allow))}, boardCell{c.faint, fmt.Sprintf("  %d×, last %s", d.Count, m.when(d.Last))}
+		if m.isMarked(d) {
+			mark.text, rule.style = denialMark, c.bold
+		}
+		if d.Private {
+			note = boardCell{c.warn, "  " + notPublic + note.text}
+		}
+		// It is the end of a name that says whose it is.
+		if over := ansi.StringWidth(rule.text) - max(m.inner()/2, m.inner()-ansi.StringWidth(mark.text+note.text)); over > 0 {
+			rule.text = ansi.TruncateLeft(rule.text, over+1, "…")
+		}
+		rows = append(rows, boardRow{mark, rule, note})
+	}
+	return rows
+}

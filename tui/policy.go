@@ -1,0 +1,43 @@
+package tui
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"berth/onboard"
+)
+
+// Policy writes a line for each egress rule.
+func Policy(w io.Writer, p onboard.Policy) {
+	if len(p.Rules) == 0 {
+		fmt.Fprintf(w, "%s may connect to nothing. Change that with `berth policy allow %[1]s RULE`.\n", p.Name)
+		return
+	}
+	rows := [][]string{{"RULE", "SOURCE", "HOSTS"}}
+	for _, r := range p.Rules {
+		rows = append(rows, []string{string(r.Rule), r.Source, strings.Join(r.Hosts, ", ")})
+	}
+	table(w, rows)
+}
+
+// Denials writes a line for each target that was denied, with the command that would allow it.
+func Denials(w io.Writer, name string, denied []onboard.Denied) {
+	if len(denied) == 0 {
+		fmt.Fprintf(w, "%s has tried nothing that it may not reach.\n", name)
+		return
+	}
+	rows := [][]string{{"HOST", "PORT", "COUNT", "LAST", "TO ALLOW IT"}}
+	for _, d := range denied {
+		command := onboard.Quote("berth", "policy", "allow", name, string(d.Allow))
+		if d.Private {
+			command += " # " + notPublic
+		}
+		rows = append(rows, []string{d.Host, strconv.Itoa(d.Port), strconv.Itoa(d.Count), clock(d.Last, time.DateTime), command})
+	}
+	table(w, rows)
+}
+
+const notPublic = "not a public address"

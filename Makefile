@@ -13,7 +13,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -ldflags '-s -w -X main.release=$(VERSION)'
 # A sandbox is Linux, so on another system the guest is a second file.
 GUEST = $(if $(filter linux,$(shell $(GO) env GOOS)),,bin/berth-linux-$(shell $(GO) env GOARCH))
 
-.PHONY: build run test lint images install bubblewrap
+.PHONY: build run test agents lint images install bubblewrap
 
 build: ## a static bin/berth
 	$(BUILD) -o bin/berth ./cmd/berth
@@ -24,6 +24,9 @@ run: build bubblewrap ## onboard a sandbox called demo, and show it at work
 
 test: bubblewrap ## all tests; says which real parts it had to skip
 	@GO='$(GO)' sh testdata/run.sh
+
+agents: bubblewrap ## all four real agents, from npm, on both runtimes
+	@GO='$(GO)' BERTH_TEST_AGENTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -run RealAgent ./cmd/berth/e2e
 
 lint:
 	$(GO) vet -tags crashtest $(PACKAGES)

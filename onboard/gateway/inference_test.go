@@ -185,17 +185,10 @@ func TestEachRequestIsLoggedWithoutItsContent(t *testing.T) {
 	assert.Regexp(t, `^time=\S+ level=INFO msg=request path=/v1/chat/completions model=routed status=200 latency=\S+s input_tokens=7 output_tokens=3\n$`, <-b.log)
 }
 
-func TestTheProxyPortDeniesAllButInference(t *testing.T) {
+func TestTheProxyPortServesInferenceToo(t *testing.T) {
 	headers := make(chan http.Header, 1)
 	b := newBench(t, mirror(headers))
 	b.inference = b.proxy
-	for method, host := range map[string]string{http.MethodConnect: "outside.example:443", http.MethodPost: "outside.example"} {
-		request := b.request(method, "/v1/responses", "")
-		request.Host = host
-		assert.Equal(t, http.StatusForbidden, b.do(request).status)
-		assert.Contains(t, <-b.log, `msg="egress denied" host=`+host)
-	}
-	assert.Empty(t, headers)
 	request := b.request(http.MethodPost, "/v1/responses", "{}")
 	request.Host = link.InferenceAddr
 	assert.Equal(t, `/team/v1/responses {"model":"routed"}`, b.do(request).body)

@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"berth/onboard/agent"
+	"berth/testdata/testbed"
+)
+
+// realAgents are those that CI has time for, or all under `make agents`.
+func realAgents() []string {
+	if os.Getenv("BERTH_TEST_AGENTS") == "all" {
+		return []string{"claude-code", "codex", "opencode", "openclaw"}
+	}
+	return []string{"claude-code", "codex"}
+}
+
+func TestARealAgentIsInstalledOnceRunsAToolAndContinuesAConversation(t *testing.T) {
+	for _, name := range realAgents() {
+		t.Run(name, func(t *testing.T) {
+			for _, runtime := range []string{testbed.OnBwrap, testbed.OnDocker} {
+				t.Run(runtime, func(t *testing.T) {
+					if name != "openclaw" { // two installs at once outlast a command's deadline on two cores
+						t.Parallel()
+					}
+					realAgentAtWork(t, testbed.NewSite(t, runtime), name)
+				})
+			}
+		})
+	}
+}
+
+func realAgentAtWork(t *testing.T, s *testbed.Site, name string) {
+	a, err := agent.LookUp(name)
+	require.NoError(t, err)
+	registry, model := testbed.NPM(t, a.Package+"@"+a.Version), testbed.NewToolModel(t)
+	testbed.NeedProgram(t, "npm")
+	s = s.With(registry.Env()...)
+	sandboxFlags := s.SandboxFlags()
+	if s.Engine != nil {
+		sandboxFlags = []string{"--runtime", "docker", "--image", testbed.NodeImage(t, s.Engine)}
+	}
+	flags := slices.Concat([]string{"--agent", name}, model.RouteFlags(), sandboxFlags)
+	s.JSON(0, append([]string{"onboard", "demo"}, flags...)...)
+	installed := registry.Requests("")
+	require.Positive(t, installed)
+
+	ask := func(prompt string) string {
+		return s.Run(0, "ask", "demo", "--conversation", "c", "--", prompt).Stdout
+	}
+	earlier := func() string {
+		requests := model.Requests()
+		return strings.Join(requests[len(requests)-1].Replies, "\n")
+	}
+	assert.Contains(t, ask("RUN echo sum$((40+2)) | tee made"), "sum42")
+	assert.Empty(t, earlier(), "verify's turn is no part of the conversation")
+	assert.Equal(t, "sum42\n", s.Sh("cat /workspace/made"))
+	assert.Regexp(t, `^model heard .*/clear\n$`, ask("/clear"))
+	assert.Contains(t, earlier(), "sum42")
+
+	s.Run(0, "stop", "demo") // a resident service holds much memory
+	s.JSON(0, append([]string{"onboard", "second"}, flags...)...)
+	assert.Equal(t, installed, registry.Requests(""), "requests to the registry")
+}

@@ -85,7 +85,9 @@ func parseRule(word string) (Rule, error) {
 		rest = rest[:end]
 	}
 	host, port, err := splitHostPort(rest[strings.LastIndexByte(rest, '@')+1:])
-	if err != nil {
+	if err != nil && strings.HasPrefix(word, "git@") {
+		return "", errors.New("that is an SSH remote; name its host, or the remote as a URL with https://")
+	} else if err != nil {
 		return "", err
 	}
 	if host, err = parsePattern(host); err != nil {

@@ -189,11 +189,11 @@ func TestTheProxyPortDeniesAllButInference(t *testing.T) {
 	headers := make(chan http.Header, 1)
 	b := newBench(t, mirror(headers))
 	b.inference = b.proxy
-	for method, host := range map[string]string{http.MethodConnect: "outside.example:443", http.MethodPost: "outside.example"} {
-		request := b.request(method, "/v1/responses", "")
-		request.Host = host
+	for method, target := range map[string]string{http.MethodConnect: "outside.example:443", http.MethodPost: "//outside.example/v1/responses"} {
+		request := b.request(method, "", "")
+		request.URL.Opaque = target // which is sent as it stands, as a proxy's client would
 		assert.Equal(t, http.StatusForbidden, b.do(request).status)
-		assert.Contains(t, <-b.log, `msg="egress denied" host=`+host)
+		assert.Contains(t, <-b.log, `msg="egress denied" host=outside.example port=`)
 	}
 	assert.Empty(t, headers)
 	request := b.request(http.MethodPost, "/v1/responses", "{}")

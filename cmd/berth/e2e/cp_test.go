@@ -1,0 +1,110 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"berth/onboard"
+	"berth/runtime/transfer"
+	"berth/testdata/testbed"
+)
+
+func dailyTroubles() map[string]trouble {
+	type outcome = testbed.Outcome
+	type first = func() []string
+	return map[string]trouble{
+		"port_in_use": {provoke: func(s *testbed.Site) (outcome, first) {
+			port := publishPort(s)
+			publishOccupy(s, port)
+			return tryJSON(s, s.Line("--publish", port)...), adding()
+		}},
+		"copy_failed": {provoke: func(s *testbed.Site) (outcome, first) {
+			s.Onboard()
+			return tryJSON(s, "cp", "demo:absent", "."), doing(func() { s.Sh("touch absent") })
+		}},
+		"autostart_failed": {leads: true, provoke: func(s *testbed.Site) (outcome, first) {
+			return tryJSON(s, "autostart", "enable"), doing(func() { withUserSystemd(s) })
+		}},
+	}
+}
+
+func TestATreeIsCopiedInAndOutWithItsModesTimesAndLinks(t *testing.T) {
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		s.Onboard()
+		const odd = "-a b:\n\xffé"
+		large, then := strings.Repeat("0123456789", 300_000), time.Unix(1_000_000_000, 0)
+		s.Write("tree/"+odd, large)
+		require.NoError(t, os.Chmod(s.Write("tree/bin/run", "#!/bin/sh\necho ran"), 0o750))
+		require.NoError(t, os.Symlink("/nowhere", s.Dir+"/tree/link"))
+		require.NoError(t, syscall.Mkfifo(s.Dir+"/tree/pipe", 0o600))
+		for _, name := range []string{"bin/run", "bin"} {
+			require.NoError(t, os.Chtimes(s.Dir+"/tree/"+name, then, then))
+		}
+
+		in := s.Run(0, "cp", "-r", "tree", "demo:")
+		require.Equal(t, "Copied tree to demo:: 3 files, 2.861MiB, 1 skipped.\n", in.Stdout)
+		require.Contains(t, in.Stderr, "tree/pipe: skipped")
+		require.Equal(t, "ran\n750 1000000000\n/nowhere\n", s.Sh("cd tree; bin/run; stat -c '%a %Y' bin/run; readlink link; chmod u+s bin/run"))
+
+		var out onboard.CopyResult
+		require.NoError(t, json.Unmarshal([]byte(s.Run(0, "cp", "demo:/workspace/tree", "back", "--json").Stdout), &out))
+		require.Equal(t, transfer.Summary{Files: 2, Folders: 2, Links: 1, Bytes: 3_000_018}, out.Summary)
+		require.Equal(t, large, contentOf(t, s.Dir+"/back/"+odd))
+		for name, mode := range map[string]os.FileMode{"bin/run": 0o750, "bin": os.ModeDir | 0o755} {
+			info, err := os.Stat(s.Dir + "/back/" + name)
+			require.NoError(t, err)
+			require.Equal(t, mode, info.Mode())
+			require.Equal(t, then, info.ModTime())
+		}
+		target, _ := os.Readlink(s.Dir + "/back/link")
+		require.Equal(t, "/nowhere", target)
+
+		s.Run(0, "cp", "tree/bin/.", "demo:~")
+		require.Equal(t, "ran\n", s.Sh("~/run"))
+	})
+}
+
+func TestACopyThatFailsSaysWhyAndLosesNothing(t *testing.T) {
+	s := ptySite(t)
+	s.Write("large", strings.Repeat("x", 8<<20))
+	s.Sh("head -c 5000000 /dev/zero >big; mkdir hooks; echo theirs >hooks/pre-commit")
+	for _, c := range []struct {
+		status         int
+		from, to, says string
+	}{
+		{2, "large", "other", "one side has to be NAME:PATH"},
+		{2, "demo:a", "demo:b", "both sides"},
+		{2, "", "demo:", "a path is empty"},
+		{1, "absent", "demo:", "absent: no such file"},
+		{1, "demo:absent", ".", "in the sandbox, absent: no such file"},
+		{1, "large", "demo:/usr/large", "read-only file system"},
+		{1, "demo:big", "no/such/folder", "no such file"},
+		{1, "state/registry", "demo:", "own state"},
+		{1, "demo:big", "state/registry/demo.json", "own state"},
+	} {
+		require.Contains(t, s.Run(c.status, "cp", c.from, c.to).Stderr, c.says)
+	}
+
+	kept := s.Write("out/big", "kept")
+	refused := s.JSON(1, "cp", "demo:big", "out", "--max-size", "1m").Error
+	require.Contains(t, refused.Message, "limit of 1MiB")
+	require.Equal(t, "kept", contentOf(t, kept))
+	s.Run(0, refused.Remedy.Command[1:]...)
+	require.Len(t, contentOf(t, kept), 5_000_000)
+	require.Equal(t, []string{"big"}, namesIn(filepath.Dir(kept)))
+
+	for _, name := range []string{"HEAD", "objects/x", "refs/x"} {
+		s.Write("repo/.git/"+name, "")
+	}
+	refused = s.JSON(1, "cp", "demo:hooks", "repo/.git").Error
+	require.NoDirExists(t, s.Dir+"/repo/.git/hooks")
+	s.Run(0, refused.Remedy.Command[1:]...)
+	require.Equal(t, "theirs\n", contentOf(t, s.Dir+"/repo/.git/hooks/pre-commit"))
+}

@@ -183,7 +183,8 @@ func (i *installer) watch(ctx context.Context, abort context.CancelCauseFunc, re
 	ticker := time.NewTicker(reportEvery)
 	defer ticker.Stop()
 	var last runtime.Progress
-	for changed := time.Now(); ctx.Err() == nil; {
+	for changed := time.Now(); ; {
+		ended := ctx.Err() != nil // before the counts are read, so that the last report has them all
 		now := runtime.Progress{Message: *i.doing.Load(), Current: i.upstream.received.Load()}
 		if now.Current > 0 {
 			now.Message += ": " + units.HumanSizeWithPrecision(float64(now.Current), 3)
@@ -198,6 +199,9 @@ func (i *installer) watch(ctx context.Context, abort context.CancelCauseFunc, re
 			report(now)
 		} else if time.Since(changed) > quietLimit {
 			abort(because(ErrFailed, "npm has not ended %s after its last download", quietLimit))
+		}
+		if ended {
+			return
 		}
 		select {
 		case <-ticker.C:

@@ -26,9 +26,10 @@ const (
 )
 
 const (
-	mirrorURL   = "http://" + link.InferenceAddr + "/"
-	namePattern = `(?:@[\w~-][\w.~-]{0,213}/)?[\w~][\w.~-]{0,213}`
-	filePattern = `[\w~][\w.~+-]{0,499}\.tgz`
+	mirrorURL = "http://" + link.InferenceAddr + "/"
+	// Without a scope a name begins with a letter or a digit: the other paths are the registry's own.
+	namePattern = `(?:@[\w~-][\w.~-]{0,213}/[\w~-]|[[:alnum:]])[\w.~-]{0,213}`
+	filePattern = `[\w~-][\w.~+-]{0,499}\.tgz`
 )
 
 // A mirror is the registry as a sandbox sees it: packages to read, and nothing

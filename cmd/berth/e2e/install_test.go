@@ -1,0 +1,223 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	goruntime "runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"berth/onboard"
+	"berth/testdata/testbed"
+)
+
+const scribeTarball = "/scribe-1.0.0.tgz"
+
+// publishScribe gives the Site a registry with an agent, whose package.json has more members.
+func publishScribe(s *testbed.Site, more string, files map[string]string) *testbed.NPMRegistry {
+	if s.Engine == nil {
+		node, _ := testbed.NewestNode(s.T)
+		s.Env["PATH"] += ":" + filepath.Dir(node)
+	}
+	registry := testbed.NPM(s.T)
+	all := map[string]string{"scribe.js": "#!/usr/bin/env node\nconsole.log('scribe on', process.versions.node.split('.')[0])\n"}
+	maps.Copy(all, files)
+	registry.Publish(`{"name": "@example/scribe", "version": "1.0.0", "bin": {"scribe": "scribe.js"}`+more+`}`, all)
+	s.Env["npm_config_registry"] = registry.URL
+	return registry
+}
+
+// scribeLine onboards a sandbox with that agent, whose manifest has more lines.
+func scribeLine(s *testbed.Site, name, more string) []string {
+	line := s.Line("--agent", s.Write("agents/"+name+".yaml", `format: 1
+name: scribe
+package: "@example/scribe"
+version: 1.0.0
+apis: [chat]
+turn: {command: [scribe]}
+`+more))
+	line[1] = name
+	if s.Engine != nil {
+		line = append(line, "--image", testbed.NodeImage(s.T, s.Engine))
+	}
+	return line
+}
+
+func progressIn(t testing.TB, events string) (messages []string) {
+	for line := range strings.Lines(events) {
+		var event onboard.Event
+		require.NoError(t, json.Unmarshal([]byte(line), &event), line)
+		if event.Kind == onboard.Progress {
+			messages = append(messages, event.Message)
+		}
+	}
+	return messages
+}
+
+// holdTarball sends the start of the agent's tarball, and never the rest.
+func holdTarball(w http.ResponseWriter, r *http.Request) bool {
+	if !strings.HasSuffix(r.URL.Path, scribeTarball) {
+		return false
+	}
+	_, _ = w.Write([]byte{0x1f, 0x8b})
+	_ = http.NewResponseController(w).Flush()
+	<-r.Context().Done()
+	return true
+}
+
+// startOnboarding returns a run whose events can be read at any time.
+func startOnboarding(s *testbed.Site, line []string) (run *exec.Cmd, events func() string) {
+	file, err := os.CreateTemp(s.Dir, "events")
+	require.NoError(s.T, err)
+	defer file.Close()
+	run = s.Command(append(line, "--events")...)
+	run.Stdout = file
+	require.NoError(s.T, run.Start())
+	return run, func() string { return contentOf(s.T, file.Name()) }
+}
+
+// lookAround is an install script that notes what it can see: a file, the ports on its command line, and npm's settings.
+const lookAround = `const fs = require("fs"), [file, ...ports] = process.argv.slice(2)
+const note = text => fs.appendFileSync("seen", text + "\n")
+note("file " + fs.existsSync(file))
+fs.writeFileSync("variables", JSON.stringify(process.env))
+for (const port of ports)
+	require("net").connect(port, "127.0.0.1").on("error", e => note(e.code)).on("connect", function () { note("reached"); this.destroy() })
+`
+
+func TestAnAgentIsInstalledOnceOutOfReachOfTheUsersFilesAndToken(t *testing.T) {
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		port := func(url string) string { return strings.Trim(url[strings.LastIndex(url, ":"):], ":/") }
+		token, registry := rand.Text(), publishScribe(s, `, "dependencies": {"ink": "^2"}`, nil)
+		registry.Publish(fmt.Sprintf(`{"name": "ink", "version": "2.1.0", "scripts": {"postinstall": "node look.js %s/.npmrc %s %s"}}`,
+			s.Dir, port(registry.URL), port(s.Model.URL)), map[string]string{"look.js": lookAround})
+		delete(s.Env, "npm_config_registry")
+		s.Write(".npmrc", registry.RequireToken(token))
+
+		said := s.Run(0, append(scribeLine(s, "demo", ""), "--events")...)
+		assert.Regexp(t, `(?m)^installing @example/scribe@1\.0\.0: [\d.]+k?B, 2 packages$`, strings.Join(progressIn(t, said.Stdout), "\n"))
+		assert.Regexp(t, `^scribe on \d+\n$`, s.Run(0, "ask", "demo", "hi").Stdout)
+		const ink = "/.berth/tools/lib/node_modules/@example/scribe/node_modules/ink"
+		assert.Equal(t, "file false\nECONNREFUSED\nECONNREFUSED\n", s.Sh("cat "+ink+"/seen"))
+		variables := s.Sh("cat " + ink + "/variables")
+		assert.Contains(t, variables, "npm_lifecycle_event")
+		assert.NotContains(t, variables, testbed.Key)
+		assert.NotContains(t, variables+said.Stdout+said.Stderr+s.Sh("env"), token)
+		assert.Contains(t, s.Sh("touch "+ink+"/seen 2>&1 || true"), "Read-only")
+
+		requests := registry.Requests("")
+		s.Run(0, scribeLine(s, "second", "")...)
+		assert.Equal(t, requests, registry.Requests(""), "a second sandbox asks the registry nothing")
+	})
+}
+
+func TestAnInstallThatIsKilledInMidDownloadResumesAndLeavesNothingOver(t *testing.T) {
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		registry := publishScribe(s, `, "dependencies": {"ink": "^2"}`, nil)
+		registry.Publish(`{"name": "ink", "version": "2.1.0"}`, nil)
+		registry.Intercept(holdTarball)
+		run, _ := startOnboarding(s, scribeLine(s, "demo", ""))
+		testbed.Eventually(t, "the download begins", func() bool { return registry.Requests(scribeTarball) > 0 })
+		testbed.Eventually(t, "the other package has arrived", func() bool {
+			kept, _ := filepath.Glob(s.Home.Tools() + "/*/files/.cache/npm/_cacache/content-v2/*/*/*/*")
+			return len(kept) > 0 || s.Engine != nil
+		})
+		require.NoError(t, run.Process.Kill())
+		require.Error(t, run.Wait())
+
+		registry.Intercept(nil)
+		s.Resume(0)
+		requireConverged(s)
+		assert.Empty(t, namesIn(s.Home.Throwaways()))
+		assert.Equal(t, "bin\nlib\n", s.Sh("ls -A /.berth/tools | grep -vx node"))
+		assert.Equal(t, 2, registry.Requests(scribeTarball))
+		if s.Engine == nil {
+			assert.Equal(t, 1, registry.Requests("/ink-2.1.0.tgz"), "what had arrived is kept")
+		}
+	})
+}
+
+func TestTwoOnboardingsAtOnceInstallOnce(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap).AsOrdinaryUser()
+	registry, released := publishScribe(s, "", nil), make(chan struct{})
+	registry.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		select {
+		case <-released:
+		case <-r.Context().Done():
+		}
+		return false
+	})
+	one, saidByOne := startOnboarding(s, scribeLine(s, "demo", ""))
+	two, saidByTwo := startOnboarding(s, scribeLine(s, "second", ""))
+	testbed.Eventually(t, "one waits for the other", func() bool { return strings.Contains(saidByOne()+saidByTwo(), "waiting for another run") })
+	close(released)
+	require.NoError(t, one.Wait(), saidByOne())
+	require.NoError(t, two.Wait(), saidByTwo())
+	assert.Equal(t, 1, registry.Requests(scribeTarball))
+}
+
+func TestAnInstallFailsWithoutThePackageForThisPlatform(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	native := "scribe-linux-" + strings.Replace(goruntime.GOARCH, "amd64", "x64", 1)
+	registry := publishScribe(s, `, "optionalDependencies": {"`+native+`": "1.0.0", "scribe-darwin-arm64": "1.0.0"}`, nil)
+	line := scribeLine(s, "demo", "")
+	registry.Publish(`{"name": "`+native+`", "version": "0.9.0"}`, nil)
+	failure := s.JSON(1, line...).Error
+	assert.Equal(t, "install_failed", failure.Code)
+	assert.Contains(t, failure.Message, `could not install "`+native)
+
+	registry.Publish(`{"name": "`+native+`", "version": "1.0.0"}`, nil)
+	registry.Fail(native+"-1.0.0.tgz", http.StatusForbidden)
+	assert.Contains(t, s.Resume(1).Error.Message, "403 Forbidden for the files of "+native)
+
+	registry.Intercept(nil)
+	assert.Equal(t, onboard.StatusReady, s.Resume(0).Status, "another platform's may be missing")
+}
+
+func TestANodeThatIsTooOldGivesWayToTheUsersOwn(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	node, major := testbed.NewestNode(t)
+	testbed.Need(t, "a Node outside /usr that is newer than the system's", !strings.HasPrefix(node, "/usr/"))
+	registry := publishScribe(s, "", nil)
+	s.Run(0, scribeLine(s, "demo", fmt.Sprintln("node:", major))...)
+	assert.Equal(t, fmt.Sprintln("scribe on", major), s.Run(0, "ask", "demo", "hi").Stdout)
+	assert.Zero(t, registry.Requests("node-linux"))
+
+	failure := s.JSON(2, scribeLine(s, "second", "node: 999\n")...).Error
+	assert.Equal(t, "node_missing", failure.Code)
+	assert.Contains(t, failure.Message, "Node.js 999 or later")
+}
+
+func installTroubles() map[string]trouble {
+	type outcome = testbed.Outcome
+	type first = func() []string
+	return map[string]trouble{
+		"registry_unavailable": {provoke: func(s *testbed.Site) (outcome, first) {
+			registry := publishScribe(s, "", nil)
+			registry.Fail("scribe", http.StatusServiceUnavailable)
+			return tryJSON(s, scribeLine(s, "demo", "")...), doing(func() { registry.Intercept(nil) })
+		}},
+		"install_failed": {provoke: func(s *testbed.Site) (outcome, first) {
+			npmrc := publishScribe(s, "", nil).RequireToken("dummy-token")
+			return tryJSON(s, scribeLine(s, "demo", "")...), doing(func() { s.Write(".npmrc", npmrc) })
+		}},
+		"node_missing": {runtime: testbed.OnDocker, provoke: func(s *testbed.Site) (outcome, first) {
+			publishScribe(s, "", nil)
+			line := slices.Concat(scribeLine(s, "demo", ""), s.SandboxFlags())
+			return tryJSON(s, line...), adding("--image", testbed.NodeImage(s.T, s.Engine))
+		}},
+	}
+}

@@ -90,7 +90,7 @@ func Copied(w, notices io.Writer, r onboard.CopyResult) {
 	for _, notice := range r.Notices {
 		fmt.Fprintf(notices, "berth: %s: %s\n", line(notice.Path), line(notice.Text))
 	}
-	fmt.Fprintf(w, "Copied %s to %s: %s.\n", line(r.From), line(r.To), r.Totals())
+	fmt.Fprintf(w, "Copied %s to %s (%s).\n", line(r.From), line(r.To), r.Totals())
 }
 
 // table aligns rows of cells, each cleaned.

@@ -36,6 +36,8 @@ type receiver struct {
 	in      *bufio.Reader
 	buffer  []byte
 	entries int
+	read    int64 // of files, the skipped ones too
+	warned  bool  // of a repository
 	// unreadable is the first entry that the sender could not read. The rest is still copied.
 	unreadable error
 }
@@ -104,8 +106,11 @@ func (c *receiver) take(f folder, r record, depth int) error {
 	if c.entries++; c.entries > maxEntries {
 		return fmt.Errorf("there are more entries than the limit of %d", maxEntries)
 	}
-	if c.GuardGit && !discard && isDotGit(r.name) {
-		c.notice(path, "its hooks and config are the sandbox's: read them before you run git there")
+	if !discard && isDotGit(r.name) {
+		c.warnOfGit(path)
+	}
+	if c.Wary {
+		r.mode &^= 0o002 // or the sandbox could open a place here to every user
 	}
 	switch r.kind {
 	case kindFolder:
@@ -132,10 +137,10 @@ func (c *receiver) take(f folder, r record, depth int) error {
 }
 
 func (c *receiver) takeFile(f folder, r record) error {
-	if c.MaxBytes > 0 && r.size > c.MaxBytes-c.Bytes {
+	if c.MaxBytes > 0 && r.size > c.MaxBytes-c.read {
 		return ErrTooLarge
 	}
-	if f.Root == nil {
+	if c.read += r.size; f.Root == nil {
 		if _, err := io.CopyN(io.Discard, c.in, r.size); err != nil {
 			return ErrCut
 		}
@@ -163,6 +168,9 @@ func (c *receiver) takeFolder(parent folder, r record, path string, depth int) (
 		case err != nil:
 			return err
 		case entry.kind == kindEnd:
+			if f.fresh && !isDotGit(r.name) && isGitFolder(f.has) {
+				c.warnOfGit(path)
+			}
 			return at(path, f.finish(r))
 		case !isEntryName(entry.name):
 			return fmt.Errorf("%w: an entry named %.100q", errMalformed, entry.name)
@@ -181,12 +189,15 @@ func (c *receiver) takeFolder(parent folder, r record, path string, depth int) (
 }
 
 func (c *receiver) skip(path, why string) {
-	c.Skipped++
-	c.notice(path, "skipped: "+why)
+	if c.Skipped++; len(c.Notices) < maxNotices {
+		c.Notices = append(c.Notices, Notice{path, "skipped: " + why})
+	}
 }
 
-func (c *receiver) notice(path, text string) {
-	if len(c.Notices) < maxNotices {
-		c.Notices = append(c.Notices, Notice{path, text})
+// warnOfGit puts its first warning past the limit, or a stream could crowd it out.
+func (c *receiver) warnOfGit(path string) {
+	if c.GuardGit && (!c.warned || len(c.Notices) < maxNotices) {
+		c.warned = true
+		c.Notices = append(c.Notices, Notice{path, "its hooks and config are the sandbox's: read them before you run git there"})
 	}
 }

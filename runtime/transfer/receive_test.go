@@ -17,7 +17,7 @@ import (
 func wire(k kind, name, body string) []byte {
 	var stream bytes.Buffer
 	out := bufio.NewWriter(&stream)
-	record{kind: k, name: name, mode: 0o755, size: int64(len(body))}.write(out)
+	record{kind: k, name: name, mode: 0o777, size: int64(len(body))}.write(out)
 	_ = out.Flush()
 	return append(stream.Bytes(), body...)
 }
@@ -50,11 +50,13 @@ func treeAt(t *testing.T, dir string) tree {
 	files := tree{}
 	require.NoError(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		require.NoError(t, err)
-		require.Zero(t, info.Mode()&(fs.ModeSetuid|fs.ModeSetgid|fs.ModeSticky), path)
 		name, _ := filepath.Rel(dir, path)
 		if target, err := os.Readlink(path); err == nil {
 			files[name] = "->" + target
-		} else if !info.IsDir() {
+			return nil
+		}
+		require.Zero(t, info.Mode()&(fs.ModeSetuid|fs.ModeSetgid|fs.ModeSticky|0o002), path)
+		if !info.IsDir() {
 			content, _ := os.ReadFile(path)
 			files[name] = string(content)
 		}
@@ -120,6 +122,7 @@ func crafts() map[string]craft {
 		"setuid":                    {in(setuid), "", tree{"to/src/f": "new"}},
 		"half a file":               {whole[:bytes.Index(whole, []byte("content"))], "cut short", nil},
 		"too much":                  {in(aFile("f", strings.Repeat("x", 2<<10))), "larger than the limit", nil},
+		"too much that is skipped":  {in(bytes.Repeat(aFile(".git", strings.Repeat("x", 600)), 2)), "larger than the limit", nil},
 		"too long":                  {in(aLink("l", strings.Repeat("x", maxText+1))), "longer than the limit", nil},
 		"too deep":                  {deep, "deeper than the limit", nil},
 		"an unreadable entry":       {in(wire(kindUnreadable, "a", "denied"), aFile("f", "new")), "src/a: denied", tree{"to/src/f": "new"}},
@@ -175,13 +178,18 @@ func TestACopyGivesNoOrdersToARepositoryThatIsThere(t *testing.T) {
 	}
 }
 
-func TestANewRepositoryIsCopiedWithAWarning(t *testing.T) {
-	dir := t.TempDir()
-	summary, err := fromSandbox(dir, aFolder("", aFolder(".git", aFile("HEAD", "theirs"))))
-	require.NoError(t, err)
-	require.Equal(t, tree{"src/.git/HEAD": "theirs"}, treeAt(t, dir))
-	require.Len(t, summary.Notices, 1)
-	require.Contains(t, summary.Notices[0].Text, "read them before you run git")
+func TestANewRepositoryIsCopiedWithAWarningThatNothingCrowdsOut(t *testing.T) {
+	noise := bytes.Repeat(wire(kindSkipped, "pipe", ""), maxNotices)
+	for _, name := range []string{".git", "bare"} {
+		dir := t.TempDir()
+		repository := aFolder(name, aFile("HEAD", "theirs"), aFolder("objects"), aFolder("refs"))
+		summary, err := fromSandbox(dir, aFolder("", noise, repository, noise))
+		require.NoError(t, err)
+		require.Equal(t, tree{"src/" + name + "/HEAD": "theirs"}, treeAt(t, dir))
+		require.Len(t, summary.Notices, maxNotices+1)
+		require.Equal(t, dir+"/src/"+name, summary.Notices[maxNotices].Path)
+		require.Contains(t, summary.Notices[maxNotices].Text, "read them before you run git")
+	}
 }
 
 func FuzzNothingLandsOutsideTheTarget(f *testing.F) {

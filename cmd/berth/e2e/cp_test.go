@@ -49,7 +49,7 @@ func TestATreeIsCopiedInAndOutWithItsModesTimesAndLinks(t *testing.T) {
 		}
 
 		in := s.Run(0, "cp", "-r", "tree", "demo:")
-		require.Equal(t, "Copied tree to demo:: 3 files, 2.861MiB, 1 skipped.\n", in.Stdout)
+		require.Equal(t, "Copied tree to demo: (3 files, 2.861MiB, 1 skipped).\n", in.Stdout)
 		require.Contains(t, in.Stderr, "tree/pipe: skipped")
 		require.Equal(t, "ran\n750 1000000000\n/nowhere\n", s.Sh("cd tree; bin/run; stat -c '%a %Y' bin/run; readlink link; chmod u+s bin/run"))
 
@@ -69,6 +69,31 @@ func TestATreeIsCopiedInAndOutWithItsModesTimesAndLinks(t *testing.T) {
 		s.Run(0, "cp", "tree/bin/.", "demo:~")
 		require.Equal(t, "ran\n", s.Sh("~/run"))
 	})
+}
+
+func TestAnOrdinaryUserCopiesReadOnlyFolders(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap).AsOrdinaryUser()
+	s.Onboard()
+	s.Sh("mkdir -p d/ro; echo kept >d/ro/f; touch d/closed; chmod 444 d/ro/f; chmod 555 d/ro; chmod 0 d/closed")
+	require.Contains(t, s.Run(1, "cp", "demo:d", ".").Stderr, "all that could be read was copied, but not d/closed: permission denied")
+	s.Run(0, "cp", "d", "demo:again")
+	require.Equal(t, "kept\n555\n", s.Sh("cat again/ro/f; stat -c %a again/ro"))
+	require.NoError(t, os.Chmod(s.Dir+"/d/ro", 0o755))
+}
+
+func TestAnInterruptedCopyKeepsTheOldFile(t *testing.T) {
+	s := ptySite(t)
+	s.Sh("truncate -s 4G big")
+	kept := s.Write("out/big", "kept")
+	run := s.Command("cp", "demo:big", "out")
+	require.NoError(t, run.Start())
+	testbed.Eventually(t, "it is under way", func() bool { return len(namesIn(s.Dir+"/out")) == 2 })
+	require.NoError(t, run.Process.Signal(syscall.SIGINT))
+	require.Error(t, run.Wait())
+	require.Equal(t, 130, run.ProcessState.ExitCode())
+	require.Equal(t, []string{"big"}, namesIn(s.Dir+"/out"))
+	require.Equal(t, "kept", contentOf(t, kept))
 }
 
 func TestACopyThatFailsSaysWhyAndLosesNothing(t *testing.T) {

@@ -68,6 +68,8 @@ func TestScpSftpAndRsyncCopyBothWays(t *testing.T) {
 			require.Equal(t, content, contentOf(t, s.Dir+"/"+folder+"/sub/a b"))
 		})
 	}
+	shell.Run(0, "-c", "scp -F config config 'demo.berth:~/tilde'")
+	require.Equal(t, "/workspace/tilde\n", s.Sh("ls /workspace/tilde"), "as the manual warns")
 }
 
 func TestSSHLendsTheSandboxNoAgentDisplayOrPort(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 
 func TestANodeFitsByItsNumbers(t *testing.T) {
 	for _, pair := range [][2]string{{"24.16.0", "24.16"}, {"v24.100.1", "24.16"}, {"25.0.0-nightly", "24.16"}, {"100.0.0", "22"}, {"8.0.0", ""}} {
-		assert.True(t, fits(pair[0], pair[1]), pair)
+		assert.True(t, fits(pair[0], pair[1]), "%q", pair)
 	}
 	for _, pair := range [][2]string{{"24.9.0", "24.16"}, {"9.99.0", "22"}, {"22.1.1", "22.1.2"}, {"", ""}, {"not found", ""}} {
-		assert.False(t, fits(pair[0], pair[1]), pair)
+		assert.False(t, fits(pair[0], pair[1]), "%q", pair)
 	}
 }
 

@@ -319,10 +319,10 @@ func hasGPUDriver() bool {
 	return noModule == nil || noProgram == nil
 }
 
-// checkCaches leaves alone an engine where a sandbox is yet to be made, or made again, from one.
+// checkCaches leaves alone a runtime where a sandbox is yet to be made, or made again, from one.
 func (h *host) checkCaches(ctx context.Context) finding {
 	var removals []func(context.Context) error
-	for _, at := range h.places[1:] {
+	for _, at := range h.places {
 		t := h.trials[at]()
 		if t.err != nil {
 			continue
@@ -341,7 +341,7 @@ func (h *host) checkCaches(ctx context.Context) finding {
 	if len(removals) == 0 {
 		return fine("none is unused")
 	}
-	return finding{status: CheckWarn, detail: fmt.Sprint("this home has caches on the engine that no sandbox uses: ", len(removals)),
+	return finding{status: CheckWarn, detail: fmt.Sprint("this home has caches that no sandbox uses: ", len(removals)),
 		remedy: remedy{Command: h.visit.again("--fix")},
 		fix: func(ctx context.Context, _ *nameLock) (did string, err error) {
 			for _, remove := range removals {

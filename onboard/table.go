@@ -41,7 +41,7 @@ func table() []tableRow {
 		{"no_such_sandbox", exitBadInput, is(errNoSuchSandbox), makeOne},
 		{"no_channel", exitBadInput, is(errNoChannel), addChannel},
 		{"no_interface", exitBadInput, is(errNoInterface), askInstead},
-		{"node_missing", exitBadInput, is(npm.ErrNoNode), resume("install what the message names")},
+		{"node_missing", exitBadInput, is(npm.ErrNoNode), resume("install what the message names, or on Docker add --image with one that has it")},
 		{"runtime_fixed", exitBadInput, is(errRuntimeFixed), keepRuntime},
 
 		{"inputs_changed", exitDrift, as[*driftError], consentToRecreate},

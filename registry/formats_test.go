@@ -14,7 +14,7 @@ import (
 
 func publishedSample() Row {
 	route := localRoute(40123)
-	route.Probe = Probe{"sha256:02", []API{Chat, Responses, Messages}, ToolsWork}
+	route.Probe = Probe{Of: "sha256:02", APIs: []API{Chat, Responses, Messages}, Tools: ToolsWork}
 	return Row{
 		Name: "demo", State: Published, Revision: 3, Owner: earlier(), Place: here(), Verified: "sha256:03",
 		Settings: Settings{Route: route, CDIDirs: []string{"/etc/cdi"}, Workdir: "/workspace/src", TurnTimeout: Duration(3 * time.Minute)},

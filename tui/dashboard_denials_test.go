@@ -11,37 +11,45 @@ import (
 	"berth/onboard/policy"
 )
 
-func deny(m *board, rules ...policy.Rule) {
-	log := boardLog{name: "box000"}
-	for _, rule := range rules {
-		log.denied = append(log.denied, onboard.Denied{Allow: rule})
+// boardDenies gives a board a denial on both web ports for each host.
+func boardDenies(m *board, hosts ...string) {
+	var denied []onboard.Denied
+	for _, host := range hosts {
+		for _, port := range []int{80, 443} {
+			d := policy.Denial{Target: policy.Target{Host: host, Port: port}, Count: 2, Last: m.now}
+			denied = append(denied, onboard.Denied{Denial: d, Allow: d.Rule()})
+		}
 	}
-	m.Update(log)
+	m.Update(boardLog{name: "box000", denied: oneForEachRule(denied)})
 }
 
-func TestAnAgentCannotSlipAnotherHostUnderTheMark(t *testing.T) {
-	m := boardOf(1, palette{}, "x")
-	deny(m, "a.example", "b.example")
-	require.Contains(t, m.View(), "▸ a.example")
+func TestTheDashboardListsDenialsAndTabMovesTheMark(t *testing.T) {
+	m := boardOf(1, palette{}, "text")
+	require.NotContains(t, m.View(), "Denied")
+	boardDenies(m, "a.example", "b.example", strings.Repeat("long.", 40)+"owner.example")
+	require.Contains(t, m.View(), "Denied (3)")
+	require.Contains(t, m.View(), "▸ a.example  4×")
 	m.Update(tea.KeyMsg{Type: tea.KeyTab})
-	deny(m, "b.example", "c.example")
 	require.Contains(t, m.View(), "▸ b.example")
+	m.Update(tea.KeyMsg{Type: tea.KeyTab})
+	require.Regexp(t, `▸ …\S+\.owner\.example  4×`, m.View())
+}
 
-	for range 2 {
-		deny(m, "c.example", "d.example")
-		require.NotContains(t, m.View(), "▸")
-	}
+func TestAnAgentCannotMoveAnotherHostUnderTheMark(t *testing.T) {
+	m := boardOf(1, palette{}, "text")
+	boardDenies(m, "a.example")
+	boardDenies(m, "b.example", "a.example")
+	require.Contains(t, m.View(), "▸ a.example")
+	boardDenies(m, "b.example")
+	require.NotContains(t, m.View(), "▸")
 	m.key("a")
 	require.Empty(t, m.busy)
-	m.Update(tea.KeyMsg{Type: tea.KeyShiftTab})
-	require.Contains(t, m.View(), "▸ d.example")
 }
 
-func TestOnlyAHostWhoseEndIsInSightCanBeAllowed(t *testing.T) {
-	m := boardOf(1, palette{}, "x")
-	deny(m, policy.Rule(strings.Repeat("good.example.", 15)+"owner.example"))
-	require.Regexp(t, `▸ ….*\.owner\.example  0×`, m.View())
-	m.Update(tea.WindowSizeMsg{Width: 80, Height: 4})
+func TestAMarkThatIsOffTheScreenIsNotApproved(t *testing.T) {
+	m := boardOf(1, palette{}, "text")
+	boardDenies(m, "a.example")
+	m.Update(tea.WindowSizeMsg{Width: 80, Height: 3})
 	m.key("a")
 	require.Empty(t, m.busy)
 }

@@ -8,6 +8,7 @@ import (
 	"berth/onboard/agent"
 	"berth/onboard/messaging"
 	"berth/onboard/messaging/services"
+	"berth/runtime/link"
 )
 
 // setBridges runs the channels of a config. One whose token cannot be read is left out, and so is reported as down.
@@ -37,7 +38,7 @@ func (g *gateway) readyAgent(ctx context.Context) (messaging.Ask, error) {
 		case errors.Is(err, agent.ErrTurnTimedOut):
 			err = messaging.TurnError(fmt.Sprintf("The agent did not finish within %s, and was stopped. It may have done part of the work.",
 				c.settings.TurnTimeout.Or(agent.DefaultTurnTimeout)))
-		case errors.Is(err, agent.ErrTurnFailed):
+		case errors.Is(err, agent.ErrTurnFailed), errors.Is(err, link.ErrServiceFailing):
 			// A chat may have other readers, so the cause goes to the log alone.
 			g.log.Warn("turn failed", "error", fmt.Sprintf("%.300s", err))
 			err = messaging.TurnError("The agent failed on this message. `berth logs " + g.ref.Name + "` says why.")

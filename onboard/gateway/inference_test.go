@@ -185,10 +185,17 @@ func TestEachRequestIsLoggedWithoutItsContent(t *testing.T) {
 	assert.Regexp(t, `^time=\S+ level=INFO msg=request path=/v1/chat/completions model=routed status=200 latency=\S+s input_tokens=7 output_tokens=3\n$`, <-b.log)
 }
 
-func TestTheProxyPortServesInferenceToo(t *testing.T) {
+func TestTheProxyPortDeniesAllButInference(t *testing.T) {
 	headers := make(chan http.Header, 1)
 	b := newBench(t, mirror(headers))
 	b.inference = b.proxy
+	for method, target := range map[string]string{http.MethodConnect: "outside.example:443", http.MethodPost: "//outside.example/v1/responses"} {
+		request := b.request(method, "", "")
+		request.URL.Opaque = target // which is sent as it stands, as a proxy's client would
+		assert.Equal(t, http.StatusForbidden, b.do(request).status)
+		assert.Contains(t, <-b.log, `msg="egress denied" host=outside.example port=`)
+	}
+	assert.Empty(t, headers)
 	request := b.request(http.MethodPost, "/v1/responses", "{}")
 	request.Host = link.InferenceAddr
 	assert.Equal(t, `/team/v1/responses {"model":"routed"}`, b.do(request).body)

@@ -13,7 +13,7 @@ import (
 )
 
 // PlaceholderKey is what the sandbox has in place of a key.
-const PlaceholderKey = "berth-placeholder"
+const PlaceholderKey = agent.PlaceholderKey
 
 // SetupOf returns what every command in a sandbox gets. Of two values for a
 // variable the later counts, so the user's own come last.
@@ -63,7 +63,7 @@ func trustSetup(ca string) (setup link.Setup) {
 	const bundle = runtime.ConfigDir + "/ca.pem"
 	setup.Files = []link.File{{Path: bundle, Text: "\n" + ca,
 		After: []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}}}
-	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
 		setup.Env = append(setup.Env, name+"="+bundle)
 	}
 	return setup

@@ -10,6 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -18,158 +21,161 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// NodeImageName is the agents' default image.
-const NodeImageName = "node:24-bookworm"
+const nodeImageName = "node:24-bookworm"
 
-var nodeImages sync.Map // the import of each *Engine
+// nodeImageTools are this machine's own. BusyBox stands in for the rest.
+const nodeImageTools = "sh bash git curl env cat chmod cp find grep id ln ls mkdir mv readlink rm sed sleep stat sync tar touch uname"
 
-// NewestNode returns the real path of the newest node on PATH or among CI's programs.
-func NewestNode(t testing.TB) string {
-	t.Helper()
-	NeedProgram(t, "npm")
-	path, err := filepath.EvalSymlinks(NeedProgram(t, "node"))
-	require.NoError(t, err)
-	newest := 0
-	for _, dir := range append(filepath.SplitList(SearchPath()), "/opt/berth-ci/conda/bin") {
-		var major int
-		version, _ := exec.CommandContext(t.Context(), dir+"/node", "--version").Output()
-		if _, err := fmt.Sscanf(string(version), "v%d.", &major); err == nil && major > newest {
-			newest = major
-			path, err = filepath.EvalSymlinks(dir + "/node")
-			require.NoError(t, err)
-		}
-	}
-	return path
-}
+var nodeImages sync.Map // an import that runs once, for each Engine
 
-// NodeImage gives an engine, if there is one, a stand-in for the agents' default
-// image, made of this machine's files. It returns the image's name.
+// NodeImage gives an engine a stand-in for the agents' default image, made of
+// this machine's files, and returns its name. Without an engine it does nothing.
 func NodeImage(t testing.TB, e *Engine) string {
 	t.Helper()
 	if e == nil {
-		return NodeImageName
+		return nodeImageName
 	}
-	programs := map[string]string{}
-	for _, name := range []string{"bash", "sh", "env", "sync", "git", "curl", "busybox", "npm"} {
-		programs[name] = NeedProgram(t, name)
+	node, _ := NewestNode(t)
+	busybox, tools := NeedProgram(t, "busybox"), map[string]string{}
+	for name := range strings.FieldsSeq(nodeImageTools) {
+		tools[name] = NeedProgram(t, name)
 	}
-	node := NewestNode(t)
 	once, _ := nodeImages.LoadOrStore(e, sync.OnceValue(func() error {
 		from, to := io.Pipe()
 		defer from.Close()
-		go func() { to.CloseWithError(writeNodeRoot(to, node, programs)) }()
-		answer, err := e.ImageImport(context.Background(), image.ImportSource{Source: from, SourceName: "-"}, NodeImageName,
-			image.ImportOptions{Changes: []string{"ENV PATH=" + Path}})
-		if err != nil {
-			return err
-		}
-		defer answer.Close()
-		said, _ := io.ReadAll(answer)
-		if _, err := e.ImageInspect(context.Background(), NodeImageName); err != nil {
-			return fmt.Errorf("%w: %s", err, said)
-		}
-		return nil
+		go func() { to.CloseWithError(writeNodeLayer(to, node, busybox, tools)) }()
+		return e.importNodeLayer(from)
 	}))
-	require.NoError(t, once.(func() error)())
-	return NodeImageName
+	imported, _ := once.(func() error)
+	require.NoError(t, imported())
+	return nodeImageName
 }
 
-func writeNodeRoot(to io.Writer, node string, programs map[string]string) error {
-	r := &rootFS{archive: tar.NewWriter(to), has: map[string]bool{"/": true}, prefix: filepath.Dir(filepath.Dir(node))}
-	npm := r.prefix + "/lib/node_modules/npm"
-	if _, err := os.Stat(npm); err != nil {
-		script, _ := filepath.EvalSymlinks(programs["npm"])
-		npm = filepath.Dir(filepath.Dir(script))
-	}
-	r.program("/usr/local/bin/node", node)
-	r.tree("/usr/local/lib/node_modules/npm", npm)
-	r.link("/usr/local/bin/npm", "../lib/node_modules/npm/bin/npm-cli.js")
-	r.link("/usr/local/bin/npx", "../lib/node_modules/npm/bin/npx-cli.js")
-	for name, path := range programs {
-		if name != "npm" {
-			r.program("/usr/bin/"+name, path)
+// NewestNode returns the path and the major version of the newest Node that has
+// npm beside it, on PATH or among CI's programs.
+func NewestNode(t testing.TB) (path string, major int) {
+	t.Helper()
+	for _, dir := range filepath.SplitList(SearchPath() + ":/opt/berth-ci/conda/bin") {
+		program, _ := filepath.EvalSymlinks(dir + "/node")
+		if _, err := os.Stat(filepath.Dir(program) + "/../lib/node_modules/npm"); err != nil || program == "" {
+			continue
+		}
+		said, _ := exec.CommandContext(t.Context(), program, "--version").Output()
+		first, _, _ := strings.Cut(strings.TrimPrefix(string(said), "v"), ".")
+		if number, _ := strconv.Atoi(first); number > major {
+			path, major = program, number
 		}
 	}
-	helpers := strings.TrimSpace(r.output(programs["git"], "--exec-path"))
-	r.program(helpers+"/git-remote-http", helpers+"/git-remote-http")
-	r.link(helpers+"/git-remote-https", "git-remote-http")
-	r.link(helpers+"/git", "/usr/bin/git")
-	r.tree("/usr/share/git-core/templates", "/usr/share/git-core/templates")
-	for applet := range strings.FieldsSeq(r.output(programs["busybox"], "--list")) {
-		r.link("/usr/bin/"+applet, "busybox")
-	}
-	// An agent's native programs need these, which no program above may.
-	for _, name := range []string{"libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6"} {
-		found, _ := filepath.Glob("/usr/lib/*-linux-gnu/" + name)
-		for _, path := range found {
-			r.file(path, path)
-		}
-	}
-	r.file("/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/certs/ca-certificates.crt")
-	for _, dir := range []string{"bin", "lib", "lib64"} {
-		r.link("/"+dir, "usr/"+dir)
-	}
-	return errors.Join(r.err, r.archive.Close())
+	Need(t, "Node.js and npm", path != "")
+	return path, major
 }
 
-// A rootFS is a root file system that is being written as a tar archive.
+func (e *Engine) importNodeLayer(layer io.Reader) error {
+	answer, err := e.ImageImport(context.Background(), image.ImportSource{Source: layer, SourceName: "-"}, nodeImageName,
+		image.ImportOptions{Changes: []string{"ENV PATH=" + Path}})
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	said, _ := io.ReadAll(answer)
+	if _, err := e.ImageInspect(context.Background(), nodeImageName); err != nil {
+		return fmt.Errorf("%w: %s", err, said)
+	}
+	return nil
+}
+
+// A rootFS is a layer that is being written. It keeps its errors for the end.
 type rootFS struct {
 	archive *tar.Writer
-	prefix  string // Node's, whose libraries move with it
 	has     map[string]bool
 	err     error
 }
 
-// begin writes an entry's header, after its folders', unless it is there already.
-func (r *rootFS) begin(name string, header tar.Header) bool {
-	if r.has[name] || r.err != nil {
-		return false
+func writeNodeLayer(to io.Writer, node, busybox string, tools map[string]string) error {
+	r := &rootFS{archive: tar.NewWriter(to), has: map[string]bool{}}
+	prefix := filepath.Dir(filepath.Dir(node))
+	r.link("/bin", "usr/bin")
+	r.program("/usr/local/bin/node", node)
+	r.tree("/usr/local/lib/node_modules/npm", prefix+"/lib/node_modules/npm", "docs", "man")
+	r.link("/usr/local/bin/npm", "../lib/node_modules/npm/bin/npm-cli.js")
+	r.link("/usr/local/bin/npx", "../lib/node_modules/npm/bin/npx-cli.js")
+	for name, path := range tools {
+		r.program("/usr/bin/"+name, path)
 	}
-	r.begin(filepath.Dir(name), tar.Header{Typeflag: tar.TypeDir, Mode: 0o755})
-	r.has[name], header.Name = true, name[1:]
-	r.err = errors.Join(r.err, r.archive.WriteHeader(&header))
-	return r.err == nil
+	if helper := "/usr/lib/git-core/git-remote-http"; exists(helper) {
+		r.program(helper, helper)
+		r.link(helper+"s", "git-remote-http")
+	}
+	if roots := "/etc/ssl/certs/ca-certificates.crt"; exists(roots) {
+		r.file(roots, roots)
+	}
+	r.file("/usr/bin/busybox", busybox)
+	applets, err := exec.Command(busybox, "--list").Output() //nolint:noctx // it ends at once
+	for applet := range strings.FieldsSeq(string(applets)) {
+		r.link("/usr/bin/"+applet, "busybox")
+	}
+	r.text("/etc/passwd", "root:x:0:0:root:/root:/bin/bash\nnode:x:1000:1000::/home/node:/bin/bash\n")
+	r.text("/etc/group", "root:x:0:\nnode:x:1000:\n")
+	r.add(&tar.Header{Typeflag: tar.TypeDir, Name: "/tmp", Mode: 0o1777}, nil)
+	return errors.Join(r.err, err, r.archive.Close())
 }
 
-func (r *rootFS) link(name, target string) {
-	r.begin(name, tar.Header{Typeflag: tar.TypeSymlink, Linkname: target})
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
-func (r *rootFS) file(name, path string) {
-	if r.has[name] {
-		return
-	}
-	content, err := os.ReadFile(path)
-	if r.err = errors.Join(r.err, err); r.begin(name, tar.Header{Mode: 0o755, Size: int64(len(content))}) {
-		_, r.err = r.archive.Write(content)
+// program adds one with its libraries. Those that it finds relative to itself move with it.
+func (r *rootFS) program(name, path string) {
+	r.file(name, path)
+	needs, _ := exec.Command("ldd", path).Output() //nolint:noctx // it ends at once
+	for _, found := range regexp.MustCompile(`(/\S+) \(0x`).FindAllStringSubmatch(string(needs), -1) {
+		if relative, moves := strings.CutPrefix(found[1], filepath.Dir(path)+"/../"); moves {
+			r.file(filepath.Join(name, "../..", relative), found[1])
+		} else {
+			r.file(found[1], found[1])
+		}
 	}
 }
 
-func (r *rootFS) tree(name, dir string) {
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
+func (r *rootFS) tree(name, dir string, without ...string) {
+	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if slices.Contains(without, path) {
+			return fs.SkipDir
+		}
+		if err == nil && entry.Type().IsRegular() && entry.Name() != "npmrc" {
 			r.file(name+"/"+path, dir+"/"+path)
 		}
 		return err
 	})
+	r.err = errors.Join(r.err, err)
 }
 
-// program adds one with its libraries.
-func (r *rootFS) program(name, path string) {
-	r.file(name, path)
-	for library := range strings.FieldsSeq(r.output("ldd", path)) {
-		library = filepath.Clean(library)
-		switch rest, ofNode := strings.CutPrefix(library, r.prefix+"/"); {
-		case ofNode && r.prefix != "/usr":
-			r.file("/usr/local/"+rest, library)
-		case filepath.IsAbs(library):
-			r.file("/usr"+strings.TrimPrefix(library, "/usr"), library)
-		}
+func (r *rootFS) file(name, path string) {
+	if !r.has[name] {
+		content, err := os.ReadFile(path)
+		r.err = errors.Join(r.err, err)
+		r.add(&tar.Header{Name: name, Mode: 0o755}, content)
 	}
 }
 
-// output ignores a status, since ldd fails on a static program.
-func (r *rootFS) output(program string, args ...string) string {
-	output, _ := exec.Command(program, args...).Output() //nolint:noctx // it ends at once
-	return string(output)
+func (r *rootFS) text(name, content string) {
+	r.add(&tar.Header{Name: name, Mode: 0o644}, []byte(content))
+}
+
+func (r *rootFS) link(name, target string) {
+	r.add(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target}, nil)
+}
+
+// add writes an entry after its folders, unless the name is taken.
+func (r *rootFS) add(header *tar.Header, content []byte) {
+	if header.Name == "/" || r.has[header.Name] || r.err != nil {
+		return
+	}
+	r.has[header.Name] = true
+	r.add(&tar.Header{Typeflag: tar.TypeDir, Name: filepath.Dir(header.Name), Mode: 0o755}, nil)
+	header.Name, header.Size = header.Name[1:], int64(len(content))
+	if r.err = r.archive.WriteHeader(header); r.err == nil {
+		_, r.err = r.archive.Write(content)
+	}
 }

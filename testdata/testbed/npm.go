@@ -1,9 +1,13 @@
 package testbed
 
 import (
+	"archive/tar"
 	"bytes"
+	"compress/gzip"
+	"crypto/sha512"
+	"encoding/base64"
 	"encoding/json"
-	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,84 +17,73 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
-// NPMToken is the one that an NPMRegistry can be made to demand.
-const NPMToken = "dummy-npm-token-0123456789"
-
-// An NPMRegistry serves, on loopback, the packages that testdata/packages.sh
-// has fetched and those that a test publishes.
+// An NPMRegistry is a registry on loopback. It has what testdata/packages.sh
+// fetched, and what a test publishes.
 type NPMRegistry struct {
-	URL string
-	t   testing.TB
+	URL string // as for npm_config_registry
 
+	t         testing.TB
 	mu        sync.Mutex
 	releases  map[string]map[string]release // by name and version
-	private   bool
+	token     string
 	intercept func(http.ResponseWriter, *http.Request) bool
 	requests  []string
 }
 
-// A release is one version of a package. Its tarball is in a file or in memory.
+// A release is one version of a package.
 type release struct {
 	manifest  map[string]json.RawMessage
 	integrity string
-	file      string
-	content   []byte
+	tarball   []byte
+	file      string // has the tarball, if the package was fetched
 }
 
-// NPM starts a registry. The test needs the real packages that it names, as NAME@VERSION.
+// NPM starts a registry. The test needs each of the fetched packages that it
+// names, as NAME or NAME@VERSION.
 func NPM(t testing.TB, needed ...string) *NPMRegistry {
 	t.Helper()
 	n := &NPMRegistry{t: t, releases: map[string]map[string]release{}}
+	fetched := n.addFetched()
 	for _, spec := range needed {
-		n.addFetched(spec)
+		Need(t, "the npm package "+spec+", from testdata/packages.sh", slices.ContainsFunc(fetched, func(have string) bool {
+			return have == spec || strings.HasPrefix(have, spec+"@")
+		}))
 	}
-	server := httptest.NewServer(n)
+	server := httptest.NewServer(http.HandlerFunc(n.serve))
 	t.Cleanup(func() {
-		server.CloseClientConnections()
+		server.CloseClientConnections() // an interception may be waiting for that
 		server.Close()
 	})
-	n.URL = server.URL
+	n.URL = server.URL + "/"
 	return n
 }
 
-// Env returns the variables that lead npm and Berth here, and past the machine's own settings.
-func (n *NPMRegistry) Env() []string {
-	return []string{"npm_config_registry=" + n.URL, "npm_config_globalconfig=" + os.DevNull}
-}
-
-// DemandToken refuses from now on whoever lacks NPMToken. It returns the line of an npmrc that has it.
-func (n *NPMRegistry) DemandToken() string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.private = true
-	return strings.TrimPrefix(n.URL, "http:") + "/:_authToken=" + NPMToken + "\n"
-}
-
-// Intercept offers each request to a function, which reports whether it has answered. Nil ends that.
-func (n *NPMRegistry) Intercept(answer func(http.ResponseWriter, *http.Request) bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.intercept = answer
-}
-
-// Fail answers with a status wherever the path holds a text.
-func (n *NPMRegistry) Fail(text string, status int) {
-	n.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		matches := strings.Contains(r.URL.Path, text)
-		if matches {
-			w.WriteHeader(status)
-		}
-		return matches
-	})
-}
-
-// Requests counts those so far whose path holds a text.
-func (n *NPMRegistry) Requests(text string) int {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return len(slices.DeleteFunc(slices.Clone(n.requests), func(path string) bool { return !strings.Contains(path, text) }))
+// Publish adds a package: its package.json, and its other files by name.
+func (n *NPMRegistry) Publish(manifest string, files map[string]string) {
+	n.t.Helper()
+	var r release
+	var id struct{ Name, Version string }
+	require.NoError(n.t, json.Unmarshal([]byte(manifest), &r.manifest))
+	require.NoError(n.t, json.Unmarshal([]byte(manifest), &id))
+	all := map[string]string{"package.json": manifest}
+	maps.Copy(all, files)
+	var packed bytes.Buffer
+	zip := gzip.NewWriter(&packed)
+	archive := tar.NewWriter(zip)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		require.NoError(n.t, archive.WriteHeader(&tar.Header{Name: "package/" + name, Mode: 0o755, Size: int64(len(all[name]))}))
+		_, err := archive.Write([]byte(all[name]))
+		require.NoError(n.t, err)
+	}
+	require.NoError(n.t, archive.Close())
+	require.NoError(n.t, zip.Close())
+	sum := sha512.Sum512(packed.Bytes())
+	r.tarball, r.integrity = packed.Bytes(), "sha512-"+base64.StdEncoding.EncodeToString(sum[:])
+	n.add(id.Name, id.Version, r)
 }
 
 func (n *NPMRegistry) add(name, version string, r release) {
@@ -99,65 +92,84 @@ func (n *NPMRegistry) add(name, version string, r release) {
 	if n.releases[name] == nil {
 		n.releases[name] = map[string]release{}
 	}
-	r.manifest["name"], r.manifest["version"] = rawJSON(name), rawJSON(version)
 	n.releases[name][version] = r
 }
 
-func (n *NPMRegistry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	n.mu.Lock()
-	n.requests = append(n.requests, r.URL.Path)
-	private, intercept := n.private, n.intercept
-	n.mu.Unlock()
-	if private && r.Header.Get("Authorization") != "Bearer "+NPMToken {
-		w.WriteHeader(http.StatusUnauthorized)
-		return
-	}
-	if intercept != nil && intercept(w, r) {
-		return
-	}
-	content := n.find(r.URL.Path[1:])
-	if content == nil {
-		http.NotFound(w, r)
-		return
-	}
-	if file, is := content.(io.Closer); is {
-		defer file.Close()
-	}
-	if !strings.HasSuffix(r.URL.Path, ".tgz") {
-		w.Header().Set("Content-Type", "application/json")
-	}
-	http.ServeContent(w, r, "", time.Time{}, content)
-}
-
-// find returns a tarball or a package's list of versions, or nil.
-func (n *NPMRegistry) find(wanted string) io.ReadSeeker {
+// RequireToken refuses every request without a token, and returns an npmrc that has it.
+func (n *NPMRegistry) RequireToken(token string) (npmrc string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	name, _, _ := strings.Cut(wanted, "/-/")
-	versions, latest := map[string]map[string]json.RawMessage{}, ""
-	for version, r := range n.releases[name] {
-		tarball := name + "/-/" + path.Base(name) + "-" + version + ".tgz"
-		if tarball == wanted && r.content != nil {
-			return bytes.NewReader(r.content)
-		} else if tarball == wanted {
-			if file, err := os.Open(r.file); err == nil {
-				return file
-			}
-		}
-		r.manifest["dist"] = rawJSON(map[string]string{"tarball": n.URL + "/" + tarball, "integrity": r.integrity})
-		if versions[version] = r.manifest; !strings.Contains(version, "-") {
-			latest = max(latest, version)
-		}
-	}
-	if name != wanted || len(versions) == 0 {
-		return nil
-	}
-	return bytes.NewReader(rawJSON(map[string]json.RawMessage{
-		"name": rawJSON(name), "versions": rawJSON(versions), "dist-tags": rawJSON(map[string]string{"latest": latest}),
-	}))
+	n.token = token
+	return "registry=" + n.URL + "\n" + strings.TrimPrefix(n.URL, "http:") + ":_authToken=" + token + "\n"
 }
 
-func rawJSON[T any](value T) json.RawMessage {
-	text, _ := json.Marshal(value)
-	return text
+// Intercept shows each request to a function first, which reports whether it has answered. Nil ends that.
+func (n *NPMRegistry) Intercept(answer func(http.ResponseWriter, *http.Request) bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.intercept = answer
+}
+
+// Fail answers with a status wherever the path contains a text, until the next Intercept.
+func (n *NPMRegistry) Fail(text string, status int) {
+	n.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		hit := strings.Contains(r.URL.Path, text)
+		if hit {
+			w.WriteHeader(status)
+		}
+		return hit
+	})
+}
+
+// Requests counts the requests so far whose path contains a text.
+func (n *NPMRegistry) Requests(text string) int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return len(slices.DeleteFunc(slices.Clone(n.requests), func(path string) bool { return !strings.Contains(path, text) }))
+}
+
+func (n *NPMRegistry) serve(w http.ResponseWriter, r *http.Request) {
+	name, file, isTarball := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/-/")
+	n.mu.Lock()
+	n.requests = append(n.requests, r.URL.Path)
+	token, intercept, versions := n.token, n.intercept, maps.Clone(n.releases[name])
+	n.mu.Unlock()
+	one, known := versions[strings.TrimSuffix(strings.TrimPrefix(file, path.Base(name)+"-"), ".tgz")]
+	switch {
+	case intercept != nil && intercept(w, r):
+	case token != "" && r.Header.Get("Authorization") != "Bearer "+token:
+		w.WriteHeader(http.StatusUnauthorized)
+	case versions == nil || isTarball && !known:
+		w.WriteHeader(http.StatusNotFound)
+	case !isTarball:
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(packument("http://"+r.Host, name, versions))
+	default:
+		// As the public registry does, which lets npm's cache stand in for a download.
+		w.Header().Set("Cache-Control", "public, immutable, max-age=31557600")
+		if one.file == "" {
+			http.ServeContent(w, r, file, time.Time{}, bytes.NewReader(one.tarball))
+		} else if content, err := os.Open(one.file); err != nil { // one for another platform
+			w.WriteHeader(http.StatusNotFound)
+		} else {
+			defer content.Close()
+			http.ServeContent(w, r, file, time.Time{}, content)
+		}
+	}
+}
+
+func packument(origin, name string, versions map[string]release) []byte {
+	manifests := map[string]map[string]json.RawMessage{}
+	for version, r := range versions {
+		m := maps.Clone(r.manifest)
+		m["name"], m["version"] = encode(name), encode(version)
+		m["dist"] = encode(map[string]string{"integrity": r.integrity, "tarball": origin + "/" + name + "/-/" + path.Base(name) + "-" + version + ".tgz"})
+		manifests[version] = m
+	}
+	return encode(map[string]json.RawMessage{"name": encode(name), "dist-tags": encode(struct{}{}), "versions": encode(manifests)})
+}
+
+func encode[T any](value T) json.RawMessage {
+	encoded, _ := json.Marshal(value)
+	return encoded
 }

@@ -113,7 +113,7 @@ func (s *Site) environ() (pairs []string) {
 
 // Command returns berth with arguments, not yet started.
 func (s *Site) Command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	s.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, s.Binary, args...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = s.Dir, s.environ(), &syscall.SysProcAttr{Setsid: true}

@@ -41,12 +41,9 @@ func realAgentAtWork(t *testing.T, s *testbed.Site, name string) {
 	require.NoError(t, err)
 	registry, model := testbed.NPM(t, a.Package+"@"+a.Version), testbed.NewToolModel(t)
 	testbed.NeedProgram(t, "npm")
-	s = s.With(registry.Env()...)
-	sandboxFlags := s.SandboxFlags()
-	if s.Engine != nil {
-		sandboxFlags = []string{"--runtime", "docker", "--image", testbed.NodeImage(t, s.Engine)}
-	}
-	flags := slices.Concat([]string{"--agent", name}, model.RouteFlags(), sandboxFlags)
+	s = s.With("npm_config_registry=" + registry.URL)
+	testbed.NodeImage(t, s.Engine) // under the name of the agents' default
+	flags := slices.Concat([]string{"--agent", name, "--runtime", s.Runtime}, model.RouteFlags())
 	s.JSON(0, append([]string{"onboard", "demo"}, flags...)...)
 	installed := registry.Requests("")
 	require.Positive(t, installed)

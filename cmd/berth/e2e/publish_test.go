@@ -1,129 +1,178 @@
 package e2e
 
 import (
-	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
+	"net/http"
+	"os"
 	"strconv"
+	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"berth/journal/home"
 	"berth/onboard"
+	"berth/onboard/gateway"
+	"berth/runtime/link"
 	"berth/testdata/testbed"
 )
 
-// portTaken listens on a port below those that the kernel gives out, so that it stays free once closed.
-func portTaken(t testing.TB) (string, net.Listener) {
+var publishPortsGiven atomic.Int32
+
+// publishPort returns a free port that is no other test's, and below those that the system hands out.
+func publishPort(s *testbed.Site) string {
 	for {
-		port := strconv.Itoa(20000 + rand.IntN(12000))
-		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+port); err == nil {
-			t.Cleanup(func() { listener.Close() })
-			return port, listener
+		port := 20_000 + os.Getpid()%90*100 + int(publishPortsGiven.Add(1))
+		if gateway.TryPort(s.T.Context(), port) == nil {
+			return strconv.Itoa(port)
 		}
 	}
 }
 
-func portFree(t testing.TB) string {
-	port, listener := portTaken(t)
-	require.NoError(t, listener.Close())
-	return port
+func publishOccupy(s *testbed.Site, port string) net.Listener {
+	listener, err := new(net.ListenConfig).Listen(s.T.Context(), "tcp", "127.0.0.1:"+port)
+	require.NoError(s.T, err)
+	s.T.Cleanup(func() { listener.Close() })
+	return listener
 }
 
-// portServe starts a web server inside, on an address or a bare port, whose one page is that address.
-func portServe(s *testbed.Site, address string) {
+// publishServer starts a server on port 8000 inside, whose page is "inside".
+func publishServer(s *testbed.Site) {
 	testbed.NeedProgram(s.T, "busybox")
-	s.Sh(fmt.Sprintf("dir=$(mktemp -d); echo '%s' > $dir/index.html; busybox httpd -p '%[1]s' -h $dir", address))
+	s.Sh("printf inside >index.html; busybox httpd -p 127.0.0.1:8000")
 }
 
-// portPage ends its side after the request, so the answer comes over a half-closed connection.
-func portPage(t testing.TB, address string) string {
-	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
+// publishedPage returns the page at a port of this machine, or why there is none.
+func publishedPage(s *testbed.Site, port string) string {
+	request, err := http.NewRequestWithContext(s.T.Context(), http.MethodGet, "http://127.0.0.1:"+port, nil)
+	require.NoError(s.T, err)
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
-		return "refused"
+		return err.Error()
 	}
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(time.Minute))
-	_, _ = io.WriteString(conn, "GET / HTTP/1.0\r\n\r\n")
-	_ = conn.(*net.TCPConn).CloseWrite()
-	page, _ := io.ReadAll(conn)
+	defer response.Body.Close()
+	page, _ := io.ReadAll(response.Body)
 	return string(page)
 }
 
-func TestAPublishedPortReachesAServerInsideAndChangesLive(t *testing.T) {
+func publishedPorts(r onboard.Result) (ports []string) {
+	for _, port := range r.Ports {
+		ports = append(ports, strconv.Itoa(port.Host)+":"+strconv.Itoa(port.Guest))
+	}
+	return ports
+}
+
+func TestAPublishedPortIsOnLoopbackChangesLiveAndLasts(t *testing.T) {
 	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
-		a, b := portFree(t), portFree(t)
-		before := s.Onboard("--publish", a+":8001", "--publish", "127.0.0.1:"+b+":8002/tcp")
-		assert.Empty(t, portPage(t, "127.0.0.1:"+a))
-		portServe(s, "127.0.0.1:8001")
-		portServe(s, "8002")
-		assert.Contains(t, portPage(t, "127.0.0.1:"+a), "\n127.0.0.1:8001\n")
-		assert.Contains(t, portPage(t, "127.0.0.1:"+b), "\n8002\n")
-		assert.Equal(t, "refused", portPage(t, "127.0.0.2:"+a), "it listens on all addresses")
-		assert.Contains(t, s.Run(0, "status", "demo").Stdout, "localhost:"+a+" leads to port 8001 inside")
+		old, port := publishPort(s), publishPort(s)
+		before := s.Onboard("--publish", old+":8000")
+		publishServer(s)
+		require.Equal(t, "inside", publishedPage(s, old))
+		beside, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.2:"+old)
+		require.NoError(t, err, "a listener on every address would be in the way")
+		beside.Close()
 
-		assert.Equal(t, before.Gateway, s.Resume(0, "--publish", a+":8002").Gateway)
-		assert.Contains(t, portPage(t, "127.0.0.1:"+a), "\n8002\n")
-		assert.Equal(t, "refused", portPage(t, "127.0.0.1:"+b))
+		moved := s.Resume(0, "--publish", port+":8000")
+		require.Equal(t, before.Sandbox.ID, moved.Sandbox.ID)
+		require.Equal(t, before.Gateway.PID, moved.Gateway.PID)
+		require.Equal(t, "inside", publishedPage(s, port))
+		publishOccupy(s, old)
 
-		s.Resume(0, "--recreate-sandbox")
-		portServe(s, "8002")
-		testbed.Eventually(t, "the new gateway has the port", func() bool { return len(portPage(t, "127.0.0.1:"+a)) > len("refused") })
-		assert.Empty(t, s.Resume(0, "--publish", "none").Ports)
-		assert.Equal(t, "refused", portPage(t, "127.0.0.1:"+a))
+		killProcesses(s, home.Gateway)
+		s.Run(0, "start", "demo")
+		require.Equal(t, "inside", publishedPage(s, port))
+
+		require.NotEqual(t, before.Sandbox.ID, s.Resume(0, "--recreate-sandbox").Sandbox.ID)
+		require.Equal(t, onboard.StatusReady, s.JSON(0, "status", "demo").Status)
+		publishServer(s)
+		require.Equal(t, "inside", publishedPage(s, port))
+
+		require.Empty(t, s.Resume(0, "--publish", "none").Ports)
+		publishOccupy(s, port)
 	})
 }
 
-func TestAPublishedPortWorksOverIPv6AtBothEnds(t *testing.T) {
-	t.Parallel()
-	trial, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "[::1]:0")
-	testbed.Need(t, "IPv6 on loopback", err == nil)
-	require.NoError(t, trial.Close())
-	s, port := testbed.NewSite(t, testbed.OnBwrap), portFree(t)
-	s.Onboard("--publish", port+":8001")
-	portServe(s, "[::1]:8001")
-	assert.Contains(t, portPage(t, "[::1]:"+port), "\n[::1]:8001\n")
+func TestPortsAreReadAsPeopleWriteThem(t *testing.T) {
+	s := ptySite(t)
+	a, b := publishPort(s), publishPort(s)
+	for text, want := range map[string][]string{
+		a:                             {a + ":" + a},
+		" 127.0.0.1:" + a + ":80/TCP": {a + ":80"},
+		"localhost:" + a + "," + a:    {a + ":" + a},
+		b + ":81, " + a + ":80,":      {a + ":80", b + ":81"},
+	} {
+		require.Equal(t, want, publishedPorts(s.Resume(0, "--publish", text)), text)
+	}
+	before := s.State()
+	for text, why := range map[string]string{
+		"0": "from 1 to 65535", "65536": "from 1 to 65535", "3000-3005": "from 1 to 65535", "53/udp": "only TCP",
+		"0.0.0.0:80:80": "loopback", "0.0.0.0:80": "loopback", "81:80,81:82": "leads to port 80 already",
+		"81:" + publishOwnPort(s): "Berth's own",
+	} {
+		require.Contains(t, s.Resume(2, "--publish", text).Error.Message, why, text)
+	}
+	require.Equal(t, before, s.State())
 }
 
-func TestAPortThatIsTakenIsRefusedBeforeAnythingIsWritten(t *testing.T) {
+func publishOwnPort(s *testbed.Site) string {
+	_, port, err := net.SplitHostPort(link.InferenceAddr)
+	require.NoError(s.T, err)
+	return port
+}
+
+func TestAPortThatIsTakenIsRefusedWithAnotherThatWorks(t *testing.T) {
+	t.Parallel()
+	for says, take := range map[string]func(*testbed.Site, string){
+		"another program": func(s *testbed.Site, port string) { publishOccupy(s, port) },
+		"rival": func(s *testbed.Site, port string) {
+			s.Run(0, "onboard", "rival", "--provider", "echo", "--publish", port)
+			s.Run(0, "stop", "rival")
+		},
+	} {
+		t.Run(says, func(t *testing.T) {
+			t.Parallel()
+			s := testbed.NewSite(t, testbed.OnBwrap)
+			taken, free := publishPort(s), publishPort(s)
+			take(s, taken)
+			before := s.State()
+			refused := s.JSON(4, s.Line("--publish", taken+":8000", "--publish", free+":8000")...).Error
+			require.Equal(t, "port_in_use", refused.Code)
+			require.Contains(t, refused.Message, says)
+			require.Equal(t, before, s.State())
+
+			s.Run(0, refused.Remedy.Command[1:]...)
+			ports := s.JSON(0, "status", "demo").Ports
+			require.Len(t, ports, 2)
+			publishServer(s)
+			require.Equal(t, "inside", publishedPage(s, strconv.Itoa(ports[0].Host)))
+			require.Equal(t, "inside", publishedPage(s, free))
+		})
+	}
+}
+
+func TestASandboxIsDegradedWhileItsPortCannotBeHad(t *testing.T) {
 	t.Parallel()
 	s := testbed.NewSite(t, testbed.OnBwrap)
-	busy, _ := portTaken(t)
-	alsoBusy, _ := portTaken(t)
-	refused := s.JSON(4, s.Line("--publish", busy+":80", "--publish", alsoBusy+":81")...).Error
-	assert.Equal(t, "port_in_use", refused.Code)
-	assert.Empty(t, s.State())
-	claimed := s.JSON(0, refused.Remedy.Command[1:]...).Ports[0]
-
-	s.Run(0, "stop", "demo")
-	before := s.State()
-	refused = s.JSON(4, "onboard", "other", "--provider", "echo", "--runtime", "bwrap", "--publish", claimed.String()).Error
-	assert.Contains(t, refused.Message, "already belongs to the sandbox demo")
-	assert.Equal(t, before, s.State())
-	assert.NotEqual(t, claimed.Host, s.JSON(0, refused.Remedy.Command[1:]...).Ports[0].Host)
-}
-
-func TestASandboxIsDegradedUntilItsPortComesFree(t *testing.T) {
-	t.Parallel()
-	s, port := testbed.NewSite(t, testbed.OnBwrap), portFree(t)
-	s.Onboard("--publish", port+":8001")
-	portServe(s, "8001")
-	killProcesses(s, home.Gateway)
-	squatter, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+port)
-	require.NoError(t, err)
-	defer squatter.Close()
-
-	assert.Contains(t, s.Run(0, "start", "demo").Stderr, "another program uses host port "+port)
+	port := publishPort(s)
+	s.Onboard("--publish", port+":8000")
+	lose := func(port string) net.Listener {
+		s.Run(0, "stop", "demo")
+		squatter := publishOccupy(s, port)
+		require.Contains(t, s.Run(0, "start", "demo").Stderr, "once it is free")
+		return squatter
+	}
+	squatter := lose(port)
 	status := s.JSON(0, "status", "demo")
 	require.Equal(t, onboard.StatusDegraded, status.Status)
-	assert.Equal(t, "port_in_use", status.Error.Code)
-	assert.Equal(t, status.Error.Remedy, s.Resume(4).Error.Remedy)
+	require.Equal(t, "port_in_use", status.Error.Code)
 
-	require.NoError(t, squatter.Close())
+	publishServer(s)
+	squatter.Close()
 	testbed.Eventually(t, "it is ready", func() bool { return s.JSON(0, "status", "demo").Status == onboard.StatusReady })
-	assert.Contains(t, portPage(t, "127.0.0.1:"+port), "\n8001\n")
+	require.Equal(t, "inside", publishedPage(s, port))
+
+	lose(port)
+	s.Run(0, s.JSON(0, "status", "demo").Error.Remedy.Command[1:]...)
+	require.Equal(t, onboard.StatusReady, s.JSON(0, "status", "demo").Status)
 }

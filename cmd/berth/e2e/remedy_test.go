@@ -268,7 +268,9 @@ func troubles() map[string]trouble {
 func TestEveryErrorsRemedyLeadsToReady(t *testing.T) {
 	t.Parallel()
 	codes, all := onboard.Codes(), troubles()
-	maps.Copy(all, agentTroubles())
+	for _, more := range []map[string]trouble{agentTroubles(), installTroubles(), dailyTroubles()} {
+		maps.Copy(all, more)
+	}
 	require.ElementsMatch(t, slices.Collect(maps.Keys(codes)), slices.Collect(maps.Keys(all)), "each code has its trouble")
 	for code, trouble := range all {
 		t.Run(code, func(t *testing.T) {

@@ -1,93 +1,96 @@
 package e2e
 
 import (
-	"bytes"
-	"os"
-	"os/exec"
+	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"berth/journal/home"
 	"berth/testdata/testbed"
 )
 
-// sshSetUp saves demo's block after one that asks for the opposite, as a user's file may.
-func sshSetUp(s *testbed.Site) {
+// sshShell onboards demo in an awkward state folder. It returns a Site whose program is a
+// shell that knows nothing of Berth, and in whose folder the file "config" has the printed block.
+func sshShell(s *testbed.Site) *testbed.Site {
 	testbed.NeedProgram(s.T, "ssh")
-	s.Write("ssh_config", "Host *\n  ForwardAgent yes\n  BatchMode yes"+s.Run(0, "ssh-config", "demo").Stdout)
+	s.Home = home.At(s.Dir + "/it's 100%h #state")
+	s.Env["BERTH_HOME"] = s.Home.Dir()
+	s.Onboard()
+	s.Write("config", "# no line end"+s.Run(0, "ssh-config", "demo").Stdout)
+	shell := s.With("BERTH_HOME=", "MODEL_KEY=", "SHELL=/bin/sh", "DOCKER_HOST=unix://"+s.Dir+"/no-engine")
+	shell.Binary = "/bin/sh"
+	return shell
 }
 
-// sshCommand is one of OpenSSH's programs, or rsync, with none of Berth's variables.
-func sshCommand(s *testbed.Site, program string, args ...string) *exec.Cmd {
-	config := []string{"-F", "ssh_config"}
-	if program == "rsync" {
-		config = []string{"-e", "ssh -F ssh_config"}
-	}
-	cmd := s.Command()
-	cmd.Path, cmd.Args = testbed.NeedProgram(s.T, program), append(append([]string{program}, config...), args...)
-	cmd.Env = []string{"PATH=" + testbed.SearchPath(), "HOME=" + s.Dir, "SHELL=/bin/sh"}
-	return cmd
-}
-
-func sshTry(s *testbed.Site, input, program string, args ...string) testbed.Outcome {
-	var stdout, stderr bytes.Buffer
-	cmd := sshCommand(s, program, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
-	_ = cmd.Run()
-	return testbed.Outcome{Status: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
-}
-
-func TestOpenSSHReachesASandbox(t *testing.T) {
+func TestOpenSSHRunsCommandsAndForwardsPorts(t *testing.T) {
 	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
-		s.Onboard("--workdir", "app")
-		sshSetUp(s)
+		shell := sshShell(s)
+		require.Equal(t, testbed.Outcome{Status: 7, Stdout: "/workspace\nin\n", Stderr: "err\n"},
+			shell.Try("-c", `echo in | ssh -F config demo.berth 'pwd; cat; echo err >&2; exit 7'`))
+		require.Equal(t, "y\n", shell.Run(0, "-c", "ssh -F config demo.berth yes | head -1").Stdout)
+
+		publishServer(s)
 		killProcesses(s, home.Gateway)
-		assert.Equal(t, testbed.Outcome{Status: 7, Stdout: "/workspace/app\nin\na b\n", Stderr: "said\n"},
-			sshTry(s, "in\n", "ssh", "-o", `SetEnv=WORDS="a b"`, "demo.berth", "pwd; cat; echo $WORDS$SSH_AUTH_SOCK; echo said >&2; exit 7"))
-		assert.Contains(t, sshTry(s, "tty; exit\n", "ssh", "-tt", "demo.berth").Stdout, "/dev/pts/")
-		assert.Equal(t, 255, sshTry(s, "", "ssh", "-o", "ExitOnForwardFailure=yes", "-R", "8003:127.0.0.1:"+portFree(t), "demo.berth", "true").Status)
+		port := publishPort(s)
+		p := ptyStart(t, shell, "-c", "exec ssh -F config -L 127.0.0.1:"+port+":localhost:8000 demo.berth")
+		p.press("stty size\r")
+		p.expect("30 100")
+		require.Equal(t, "inside", publishedPage(s, port))
+		p.press("exit 3\r")
+		p.ends(3)
 
-		big := strings.Repeat("0123456789abcdef", 1<<17)
-		s.Write("src/big", big)
-		assert.Zero(t, sshTry(s, "", "scp", "-rp", "src", "demo.berth:"))
-		fetched := sshTry(s, "rename src/big src/moved\nget /workspace/app/src/moved back\n", "sftp", "-b", "-", "demo.berth")
-		require.Zero(t, fetched.Status, fetched.Stderr)
-		assert.True(t, contentOf(t, s.Dir+"/back") == big, "the content differs") //nolint:testifylint // it is too long to print
-
-		portServe(s, "8001")
-		port := portFree(t)
-		tunnel := sshCommand(s, "ssh", "-N", "-L", "127.0.0.1:"+port+":localhost:8001", "demo.berth")
-		require.NoError(t, tunnel.Start())
-		testbed.Eventually(t, "the tunnel is up", func() bool { return portPage(t, "127.0.0.1:"+port) != "refused" })
-		assert.Contains(t, portPage(t, "127.0.0.1:"+port), "\n8001\n")
 		s.Run(0, "stop", "demo")
-		require.Error(t, tunnel.Wait())
-		assert.Contains(t, sshTry(s, "", "ssh", "demo.berth", "true").Stderr, "berth start demo")
+		require.Contains(t, shell.Run(255, "-c", "ssh -F config demo.berth true").Stderr, "berth start demo")
 	})
 }
 
-func TestRsyncAndTheOldScpWorkFromAStateFolderWithAnOddName(t *testing.T) {
+func TestScpSftpAndRsyncCopyBothWays(t *testing.T) {
 	t.Parallel()
 	s := testbed.NewSite(t, testbed.OnBwrap)
-	s.Home = home.At(s.Dir + `/it's 100%h "$x" #`)
-	s.Env["BERTH_HOME"] = s.Home.Dir()
-	s.Onboard()
-	sshSetUp(s)
-	s.Write("src/a", "one")
-	assert.Zero(t, sshTry(s, "", "rsync", "-rt", "src", "demo.berth:"))
-	assert.Zero(t, sshTry(s, "", "scp", "-O", "demo.berth:src/a", "back"))
-	assert.Equal(t, "one", contentOf(t, s.Dir+"/back"))
+	shell := sshShell(s)
+	content := strings.Repeat("0123456789", 300_000)
+	s.Write("tree/sub/a b", content)
+	for name, script := range map[string]string{
+		"scp":    "scp -F config -rp tree demo.berth:$0 && scp -F config -rp demo.berth:$0 $0",
+		"scp -O": "scp -O -F config -r tree demo.berth:$0 && scp -O -F config -r demo.berth:$0 $0",
+		"sftp":   `printf 'put -r tree %s\nget -r %s %s\n' $0 $0 $0 | sftp -F config -b - demo.berth`,
+		"rsync":  "rsync -ae 'ssh -F config' tree/ demo.berth:$0 && rsync -ae 'ssh -F config' demo.berth:$0/ $0",
+	} {
+		t.Run(name, func(t *testing.T) {
+			testbed.NeedProgram(t, strings.Fields(name)[0])
+			folder := strings.ReplaceAll(name, " ", "")
+			outcome := shell.Try("-c", script, folder)
+			require.Zero(t, outcome.Status, outcome.Stderr)
+			require.Equal(t, "3000000\n", s.Sh("wc -c </workspace/"+folder+"/sub/'a b'"))
+			require.Equal(t, content, contentOf(t, s.Dir+"/"+folder+"/sub/a b"))
+		})
+	}
+	shell.Run(0, "-c", "scp -F config config 'demo.berth:~/tilde'")
+	require.Equal(t, "/workspace/tilde\n", s.Sh("ls /workspace/tilde"), "as the manual warns")
+}
 
-	// As in `ssh demo.berth yes | head`.
-	unread, output, err := os.Pipe()
+func TestSSHLendsTheSandboxNoAgentDisplayOrPort(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	shell := sshShell(s).With("SSH_AUTH_SOCK="+s.Dir+"/agent", "DISPLAY="+s.Dir+"/display:0")
+	agent, err := new(net.ListenConfig).Listen(t.Context(), "unix", s.Dir+"/agent")
 	require.NoError(t, err)
-	defer output.Close()
-	require.NoError(t, unread.Close())
-	endless := sshCommand(s, "ssh", "demo.berth", "yes")
-	endless.Stdout = output
-	require.Error(t, endless.Run())
-	assert.Equal(t, 141, endless.ProcessState.ExitCode())
+	defer agent.Close()
+	var visited atomic.Bool
+	go func() {
+		for conn, err := agent.Accept(); err == nil; conn, err = agent.Accept() {
+			visited.Store(true)
+			conn.Close()
+		}
+	}()
+	asked := shell.Run(0, "-c", `ssh -F config -v -A -Y -o XAuthLocation=/nowhere demo.berth 'echo "[$SSH_AUTH_SOCK$DISPLAY]"'`)
+	require.True(t, visited.Load(), "ssh has found the agent")
+	require.Contains(t, asked.Stderr, "Requesting authentication agent forwarding")
+	require.Contains(t, asked.Stderr, "X11 forwarding request failed")
+	require.Equal(t, "[]\n", asked.Stdout)
+
+	require.Contains(t, shell.Run(255, "-c", "ssh -F config -o ExitOnForwardFailure=yes -R 9000:$SSH_AUTH_SOCK demo.berth true").Stderr, "remote port forwarding failed")
 }

@@ -2,14 +2,12 @@ package npm
 
 import (
 	"context"
-	"crypto/sha512"
-	"encoding/base64"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"strconv"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -17,92 +15,174 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func serve(t *testing.T, handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
+// A witness is a server that notes each request's method, target and login.
+type witness struct {
+	URL  string
+	mu   sync.Mutex
+	seen []string
+}
+
+func newWitness(t *testing.T, answer http.HandlerFunc) *witness {
+	t.Helper()
+	w := &witness{}
+	server := httptest.NewServer(http.HandlerFunc(func(to http.ResponseWriter, r *http.Request) {
+		w.mu.Lock()
+		w.seen = append(w.seen, strings.TrimSpace(r.Method+" "+r.RequestURI+" "+r.Header.Get("Authorization")+r.Header.Get("Cookie")))
+		w.mu.Unlock()
+		answer(to, r)
+	}))
 	t.Cleanup(server.Close)
-	return server.URL
-}
-
-func mirrorOf(registry string) *mirror {
-	s := Settings{Registry: registry + "/", Logins: map[string]string{withoutScheme(registry) + "/": "Bearer dummy"}}
-	return newMirror(newUpstream(s, nil), func(error) {})
-}
-
-func request(m *mirror, method, target string) *httptest.ResponseRecorder {
-	w := httptest.NewRecorder()
-	m.ServeHTTP(w, httptest.NewRequestWithContext(context.Background(), method, target, nil))
+	w.URL = server.URL
 	return w
 }
 
-func TestTheMirrorPassesOnNothingButAPackagesName(t *testing.T) {
-	m := mirrorOf(serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, `{"asked":%q}`, r.RequestURI) }))
-	assert.JSONEq(t, `{"asked":"/@a%2fb"}`, request(m, http.MethodGet, "/@a%2fb?write=true").Body.String())
-	assert.Equal(t, http.StatusMethodNotAllowed, request(m, http.MethodPut, "/a").Code)
-	for _, target := range []string{"/", "/-/whoami", "/-/npm/v1/tokens", "/..", "/@a/..", "/a/-/../b.tgz", "/a%3fb", "/a/1.0.0"} {
-		assert.Equal(t, http.StatusNotFound, request(m, http.MethodGet, target).Code, target)
-	}
+func (w *witness) requests() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.seen
 }
 
-func TestTarballsComeThroughTheMirrorAndALoginStaysWithItsRegistry(t *testing.T) {
-	store := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, "store[%s]", r.Header.Get("Authorization"))
-	})
-	m := mirrorOf(serve(t, func(w http.ResponseWriter, r *http.Request) {
-		switch r.URL.Path {
-		case "/a":
-			fmt.Fprintf(w, `{"versions":{"1.0.0":{"dist":{"tarball":"http://%s/blob?id=1"}},"2.0.0":{"dist":{"tarball":"%s/a.tgz"}}},"name":"a"}`, r.Host, store)
-		case "/blob":
-			http.Redirect(w, r, store, http.StatusFound)
-		default:
-			fmt.Fprintf(w, "%s[%s]", r.URL.Path, r.Header.Get("Authorization"))
+func saying(text string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, text) }
+}
+
+// mirrorOf returns a mirror with a token for a registry, and the context of its install.
+func mirrorOf(t *testing.T, registry *witness) (*mirror, context.Context) {
+	t.Helper()
+	ctx, abort := context.WithCancelCause(t.Context())
+	s := Settings{Registry: registry.URL + "/npm/", Logins: map[string]string{withoutScheme(registry.URL) + "/npm/": "Bearer t"}}
+	return newMirror(newUpstream(s, nil), abort), ctx
+}
+
+// fetch asks as a sandbox would. An answer that breaks off has the status 0.
+func fetch(m *mirror, method, target string) (status int, content string) {
+	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(context.Background(), method, target, nil)
+	r.Header.Set("Authorization", "Bearer of-the-sandbox")
+	r.Header.Set("Cookie", "of-the-sandbox")
+	defer func() {
+		if cause := recover(); cause != nil && cause != http.ErrAbortHandler { //nolint:errorlint // it is never wrapped
+			panic(cause)
 		}
-	}))
-	assert.JSONEq(t, fmt.Sprintf(`{"name":"a","versions":{"1.0.0":{"dist":{"tarball":"%sa/-/a-1.0.0.tgz"}},"2.0.0":{"dist":{"tarball":"%[1]sa/-/a-2.0.0.tgz"}}}}`, mirrorURL),
-		request(m, http.MethodGet, "/a").Body.String())
-	assert.Equal(t, "store[]", request(m, http.MethodGet, "/a/-/a-1.0.0.tgz").Body.String())
-	assert.Equal(t, "/a/-/a-2.0.0.tgz[Bearer dummy]", request(m, http.MethodGet, "/a/-/a-2.0.0.tgz").Body.String(), "only the registry is asked")
+	}()
+	m.ServeHTTP(w, r)
+	return w.Code, w.Body.String()
 }
 
-func TestAFailureCountsIfItIsNeededAndUntilItIsMadeGood(t *testing.T) {
-	statuses := make(chan int, 1)
-	m := mirrorOf(serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(<-statuses)
-		fmt.Fprint(w, "{}")
-	}))
-	for _, step := range []struct {
-		status           int
-		needed, needless error
-	}{{404, ErrNoSuchPackage, nil}, {401, ErrRefused, nil}, {429, ErrUnavailable, ErrUnavailable}, {502, ErrUnavailable, ErrUnavailable}, {200, nil, nil}} {
-		statuses <- step.status
-		request(m, http.MethodGet, "/a")
-		require.ErrorIs(t, m.failure(func(string) bool { return true }), step.needed, strconv.Itoa(step.status))
-		require.ErrorIs(t, m.failure(func(string) bool { return false }), step.needless, strconv.Itoa(step.status))
+func statusFor(m *mirror, method, target string) int {
+	status, _ := fetch(m, method, target)
+	return status
+}
+
+func always(string) bool { return true }
+
+func TestTheMirrorPassesOnOnlyTheReadingOfPackages(t *testing.T) {
+	registry := newWitness(t, saying("{}"))
+	m, _ := mirrorOf(t, registry)
+	for _, method := range []string{"PUT", "POST", "DELETE", "PATCH", "OPTIONS"} {
+		assert.Equal(t, 405, statusFor(m, method, "/ink"), method)
+	}
+	for _, target := range []string{"/", "/-/whoami", "/-/npm/v1/tokens", "/_session", "/../ink", "/@a/..", "/ink/-/..%2fx.tgz", "/ink/1.0.0",
+		"/ink%3fwrite=true", "/ink%0a", "/" + strings.Repeat("a", 215), registry.URL + "/ink"} {
+		assert.Equal(t, 404, statusFor(m, "GET", target), target)
+	}
+	require.Empty(t, registry.requests())
+
+	assert.Equal(t, 200, statusFor(m, "GET", "/@a%2f_ink?write=true"))
+	assert.Equal(t, 200, statusFor(m, "HEAD", "/@a/ink/-/ink-1.0.0.tgz"))
+	assert.Equal(t, []string{"GET /npm/@a%2f_ink Bearer t", "GET /npm/@a/ink/-/ink-1.0.0.tgz Bearer t"}, registry.requests())
+}
+
+func TestTheTokenFollowsARedirectOnlyWithinItsRegistry(t *testing.T) {
+	storage := newWitness(t, saying("packed"))
+	registry := newWitness(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, map[bool]string{true: storage.URL + "/blob?signed", false: "/moved"}[r.URL.Path == "/moved"], http.StatusFound)
+	})
+	m, _ := mirrorOf(t, registry)
+	_, content := fetch(m, "GET", "/ink/-/ink-1.0.0.tgz")
+	assert.Equal(t, "packed", content)
+	assert.Equal(t, []string{"GET /npm/ink/-/ink-1.0.0.tgz Bearer t", "GET /moved Bearer t"}, registry.requests())
+	assert.Equal(t, []string{"GET /blob?signed"}, storage.requests())
+}
+
+func TestARedirectNeitherLoopsNorDropsTLS(t *testing.T) {
+	loop := newWitness(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/again", http.StatusFound) })
+	secure := httptest.NewTLSServer(http.RedirectHandler(loop.URL, http.StatusFound))
+	defer secure.Close()
+	trusting, _ := secure.Client().Transport.(*http.Transport)
+	m := newMirror(newUpstream(Settings{Registry: secure.URL + "/"}, trusting), nil)
+	assert.Equal(t, 403, statusFor(m, "GET", "/ink"))
+	require.ErrorContains(t, m.failure(always), "without TLS")
+
+	m, _ = mirrorOf(t, loop)
+	assert.Equal(t, 503, statusFor(m, "GET", "/ink"))
+	assert.Len(t, loop.requests(), maxRedirects)
+}
+
+func TestEveryTarballIsFetchedThroughTheMirrorFromTheRegistry(t *testing.T) {
+	const list = `{"name":"ink","versions":{"1.0.0":{"dist":{"tarball":"%s"}},"2.0.0":{"size":1e400,"dist":{"tarball":"%s"}},"3.0.0":null}}`
+	elsewhere := newWitness(t, saying(""))
+	registry := newWitness(t, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, list, `http:\/\/`+r.Host+"/download/7f?key=1", elsewhere.URL+"/ink.tgz")
+	})
+	m, _ := mirrorOf(t, registry)
+	_, content := fetch(m, "GET", "/ink")
+	assert.Equal(t, fmt.Sprintf(list, mirrorURL+"ink/-/ink-1.0.0.tgz", mirrorURL+"ink/-/ink-2.0.0.tgz"), content)
+	fetch(m, "GET", "/ink/-/ink-1.0.0.tgz")
+	fetch(m, "GET", "/ink/-/ink-2.0.0.tgz")
+	assert.Equal(t, []string{"GET /download/7f?key=1 Bearer t", "GET /npm/ink/-/ink-2.0.0.tgz Bearer t"}, registry.requests()[1:])
+	assert.Empty(t, elsewhere.requests())
+}
+
+func TestARefusalIsClassifiedAndNeverQuoted(t *testing.T) {
+	for status, kind := range map[int]error{401: ErrRefused, 404: ErrNoSuchPackage, 429: ErrUnavailable, 502: ErrUnavailable, 400: ErrFailed} {
+		m, _ := mirrorOf(t, newWitness(t, func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.Header.Get("Authorization"), status) }))
+		_, content := fetch(m, "GET", "/ink")
+		require.ErrorIs(t, m.failure(always), kind)
+		assert.NotContains(t, content+m.failure(always).Error(), "Bearer")
+		assert.Equal(t, status == 429 || status == 502, m.failure(func(string) bool { return false }) != nil, "status %d, of a package that is not needed", status)
 	}
 }
 
-func TestAStalledRegistryEndsTheInstall(t *testing.T) {
-	m := mirrorOf(serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
-	var cause error
-	m.upstream.patience, m.abort = 20*time.Millisecond, func(err error) { cause = err }
-	request(m, http.MethodGet, "/a")
-	require.ErrorIs(t, cause, ErrUnavailable)
-	assert.ErrorContains(t, cause, "sent nothing")
+func TestAnAnswerThatIsCutShortBreaksOffUntilALaterTryMakesItGood(t *testing.T) {
+	lengths := make(chan string, 2)
+	lengths <- "99"
+	lengths <- "4"
+	m, _ := mirrorOf(t, newWitness(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", <-lengths)
+		fmt.Fprint(w, "part")
+	}))
+	assert.Zero(t, statusFor(m, "GET", "/ink/-/ink-1.0.0.tgz"))
+	require.ErrorIs(t, m.failure(always), ErrUnavailable)
+	assert.Equal(t, 200, statusFor(m, "GET", "/ink/-/ink-1.0.0.tgz"))
+	require.NoError(t, m.failure(always))
 }
 
-func TestAPinnedPackageNeedsATrustedRegistryAndItsDigest(t *testing.T) {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "files") }))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.StartTLS()
-	defer server.Close()
-	sum := sha512.Sum512([]byte("files"))
-	digest, s := base64.StdEncoding.EncodeToString(sum[:]), Settings{Registry: server.URL + "/"}
-	_, err := newUpstream(s, nil).verified(t.Context(), "a", "1.0.0", digest)
-	require.ErrorIs(t, err, ErrRefused)
+func TestALoginPageIsNotTakenForAPackage(t *testing.T) {
+	m, _ := mirrorOf(t, newWitness(t, saying("<html>Sign in</html>")))
+	assert.Zero(t, statusFor(m, "GET", "/ink"))
+	require.ErrorContains(t, m.failure(always), "its answer for ink is not a package")
+}
 
-	s.CA = certificateOf(server)
-	content, err := newUpstream(s, nil).verified(t.Context(), "a", "1.0.0", digest)
-	require.NoError(t, err)
-	assert.Equal(t, "files", string(content))
-	_, err = newUpstream(s, nil).verified(t.Context(), "a", "1.0.0", npmDigest)
-	assert.ErrorContains(t, err, "its digest differs")
+func TestARegistryThatStallsEndsTheInstall(t *testing.T) {
+	m, install := mirrorOf(t, newWitness(t, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "{")
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}))
+	m.upstream.patience = 20 * time.Millisecond
+	fetch(m, "GET", "/ink")
+	require.ErrorIs(t, context.Cause(install), errStalled)
+}
+
+// An endless is a download that never ends, and a sandbox that takes all of it.
+type endless struct{ http.ResponseWriter }
+
+func (endless) Read(p []byte) (int, error)  { return len(p), nil }
+func (endless) Write(p []byte) (int, error) { return len(p), nil }
+
+func TestAnEndlessTarballIsRefusedAtTheLimit(t *testing.T) {
+	both := endless{httptest.NewRecorder()}
+	err := newMirror(nil, nil).relay(both, download{name: "ink", tarball: true}, io.NopCloser(both))
+	require.ErrorIs(t, err, ErrFailed)
+	require.ErrorContains(t, err, "the limit of 2048 MiB")
 }

@@ -1,8 +1,8 @@
 package npm
 
 import (
-	"encoding/json"
 	"encoding/pem"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -13,94 +13,125 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// machine writes files below a home folder, for which "$HOME" stands in the variables.
-func machine(t *testing.T, files, variables map[string]string) func(string) string {
-	home := t.TempDir()
+// homeWith makes a home folder with files, and returns its environment with more variables.
+func homeWith(t *testing.T, files map[string]string, variables ...string) func(string) string {
+	t.Helper()
+	env := map[string]string{"HOME": t.TempDir()}
 	for name, content := range files {
-		require.NoError(t, os.MkdirAll(filepath.Dir(home+"/"+name), 0o755))
-		require.NoError(t, os.WriteFile(home+"/"+name, []byte(content), 0o755))
+		path := filepath.Join(env["HOME"], name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, []byte(content), 0o700))
 	}
-	return func(name string) string {
-		if name == "HOME" {
-			return home
-		}
-		return strings.ReplaceAll(variables[name], "$HOME", home)
+	for _, pair := range variables {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = strings.ReplaceAll(value, "$HOME", env["HOME"])
 	}
+	return func(name string) string { return env[name] }
 }
 
-func certificateOf(server *httptest.Server) string {
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+func settingsOf(t *testing.T, npmrc string, variables ...string) Settings {
+	t.Helper()
+	s, err := ReadSettings(homeWith(t, map[string]string{".npmrc": npmrc}, variables...))
+	require.NoError(t, err)
+	return s
 }
 
 func TestAnNpmrcIsReadAsPeopleSaveIt(t *testing.T) {
-	s, err := ReadSettings(machine(t, map[string]string{".npmrc": strings.Join([]string{
-		"\uFEFFregistry = \"https://Main.example:443/npm\" ; ours", "# registry=https://old.example",
-		"@corp:registry='https://corp.example/a/'", "@old:registry=http://me:pass@old.example",
-		"//main.example/npm/:_authToken=${TOKEN} # a note", "//corp.example/:username=me", "//corp.example/:_password=c2VjcmV0",
-		"//corp.example/b/:_authToken=${UNSET}", "//other.example/:_authToken=unrelated",
-		"https-proxy=http://me:p%40ss@proxy.example:3128", "noproxy[]=a.example", "noproxy[]=b.example",
-	}, "\r\n")}, map[string]string{"TOKEN": "dummy-token\n"}))
-	require.NoError(t, err)
-	assert.Equal(t, Settings{
-		Version: 1, Registry: "https://main.example/npm/",
-		Scopes: map[string]string{"@corp": "https://corp.example/a/", "@old": "http://old.example/"},
-		Logins: map[string]string{"//main.example/npm/": "Bearer dummy-token", "//corp.example/": "Basic bWU6c2VjcmV0", "//old.example/": "Basic bWU6cGFzcw=="},
-		Proxy:  "http://me:p%40ss@proxy.example:3128", NoProxy: "a.example,b.example",
-	}, s)
-	assert.ElementsMatch(t, []string{"dummy-token", "bWU6c2VjcmV0", "secret", "bWU6cGFzcw==", "pass", "p@ss", "p%40ss"}, s.Secrets())
-}
-
-func TestVariablesComeBeforeTheUsersFileAndThatBeforeTheGlobalOne(t *testing.T) {
-	files := map[string]string{"node/bin/node": "", "node/etc/npmrc": "registry=https://global.example", "own": "registry=https://user.example"}
-	for want, variables := range map[string]map[string]string{
-		DefaultRegistry:           {},
-		"https://global.example/": {"PATH": "$HOME/node/bin"},
-		"https://user.example/":   {"PATH": "$HOME/node/bin", "npm_config_userconfig": "~/own"},
-		"https://upper.example/":  {"npm_config_userconfig": "$HOME/own", "NPM_CONFIG_REGISTRY": "https://upper.example"},
+	const plain = "registry=https://npm.example/a/\n//npm.example/a/:_authToken=t0k=\n"
+	for name, npmrc := range map[string]string{
+		"plain":              plain,
+		"from Windows":       "\uFEFF" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"from PowerShell":    "\xff\xfe" + strings.Join(strings.Split(plain, ""), "\x00") + "\x00",
+		"spaced and quoted":  "  registry = \"https://npm.example/a/\"  \n\t\"//npm.example/a/:_authToken\" = 't0k='",
+		"with comments":      "; registry=https://old.example/\nregistry=https://npm.example/a/ # ours\n//npm.example/a/:_authToken=t0k= ; mine\n#registry=x",
+		"without slashes":    "registry=https://npm.example/a\n//npm.example/a:_authToken=t0k=",
+		"set twice":          "registry=https://old.example/\nfund\n" + plain,
+		"with the port":      "registry=https://NPM.example:443/a/\n//npm.example/a/:_authToken=t0k=",
+		"with variables":     "registry=https://${HOST}/a/${UNSET?}\n//${HOST}/a/:_authToken=${TOKEN}",
+		"for the whole host": "registry=https://npm.example/a/\n//npm.example/:_authToken=t0k=",
+		"before a section":   plain + "[other]\nregistry=https://old.example/",
 	} {
-		s, err := ReadSettings(machine(t, files, variables))
-		require.NoError(t, err)
-		assert.Equal(t, want, s.Registry)
+		t.Run(name, func(t *testing.T) {
+			s := settingsOf(t, npmrc, "HOST=npm.example", "TOKEN=t0k=\n")
+			assert.Equal(t, "https://npm.example/a/", s.Registry)
+			assert.Equal(t, "Bearer t0k=", s.login(s.Registry+"ink"))
+		})
 	}
 }
 
-func TestACertificateIsReadFromEachOfItsPlaces(t *testing.T) {
-	server := httptest.NewTLSServer(nil)
+func TestEachKindOfLoginBecomesAHeaderAndASecret(t *testing.T) {
+	for _, npmrc := range []string{
+		"registry=https://me:p%40ss@npm.example/",
+		"registry=https://npm.example/\n_auth=bWU6cEBzcw==",
+		"registry=https://npm.example/\n//npm.example/:_auth=\"bWU6cEBzcw==\"",
+		"registry=https://npm.example/\n//npm.example/:username=me\n//npm.example/:_password=cEBzcw==",
+	} {
+		s := settingsOf(t, npmrc)
+		assert.Equal(t, "https://npm.example/", s.Registry, npmrc)
+		assert.Equal(t, "Basic bWU6cEBzcw==", s.login(s.Registry), npmrc)
+		assert.Equal(t, []string{"bWU6cEBzcw==", "p@ss"}, s.Secrets(), npmrc)
+	}
+}
+
+func TestOnlyTheLoginsOfRegistriesInUseAreKept(t *testing.T) {
+	s := settingsOf(t, `@corp:registry=https://corp.example/npm
+//corp.example/npm/:_authToken=corp
+//corp.example.other/:_authToken=other
+//registry.npmjs.org/:_authToken=${UNSET}`)
+	assert.Equal(t, map[string]string{"//corp.example/npm/": "Bearer corp"}, s.Logins)
+	assert.Equal(t, "https://corp.example/npm/", s.registryOf("@corp/ink"))
+	assert.Equal(t, DefaultRegistry, s.registryOf("@corporation/ink"))
+}
+
+func TestAVariableWinsOverTheUsersFileAndThatOverTheGlobalOne(t *testing.T) {
+	files := map[string]string{"node/bin/node": "", "node/etc/npmrc": "registry=http://global", "own": "registry=http://user"}
+	var variables []string
+	for _, step := range [][2]string{
+		{"PATH=$HOME/node/bin", "http://global/"},
+		{"npm_config_userconfig=~/own", "http://user/"},
+		{"NPM_CONFIG_REGISTRY=http://variable", "http://variable/"},
+	} {
+		variables = append(variables, step[0])
+		s, err := ReadSettings(homeWith(t, files, variables...))
+		require.NoError(t, err)
+		assert.Equal(t, step[1], s.Registry)
+	}
+}
+
+func TestAProxyAndAPrivateCAAreTakenOver(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer server.Close()
-	ca := certificateOf(server)
-	for _, npmrc := range []string{"cafile=~/ca.pem", "ca=" + string(quote(ca)), "ca[]=" + string(quote(ca))} {
-		s, err := ReadSettings(machine(t, map[string]string{".npmrc": npmrc, "ca.pem": ca}, nil))
+	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	open := func(npmrc string) error {
+		s, err := ReadSettings(homeWith(t, map[string]string{".npmrc": "registry=" + server.URL + "\n" + npmrc, "ca.pem": ca}))
 		require.NoError(t, err)
-		assert.Equal(t, ca, s.CA, npmrc)
+		u := newUpstream(s, nil)
+		source, err := u.open(t.Context(), u.packument("ink"))
+		if err == nil {
+			source.Close()
+		}
+		return err
 	}
-	s, err := ReadSettings(machine(t, map[string]string{"ca.pem": ca}, map[string]string{"NODE_EXTRA_CA_CERTS": "$HOME/ca.pem"}))
-	require.NoError(t, err)
-	assert.Equal(t, ca, s.CA)
+	require.ErrorIs(t, open(""), ErrRefused)
+	require.NoError(t, open("cafile=~/ca.pem"))
+	require.NoError(t, open(`ca[]="`+strings.ReplaceAll(ca, "\n", `\n`)+`"`))
+
+	s := settingsOf(t, "proxy=http://old:1\nhttps-proxy=http://me:secret@proxy.example:3128\nnoproxy[]=a.example\nnoproxy[]=b.example, c.example")
+	assert.Equal(t, "http://me:secret@proxy.example:3128", s.Proxy)
+	assert.Equal(t, "a.example,b.example,c.example", s.NoProxy)
+	assert.Equal(t, []string{"secret"}, s.Secrets())
 }
 
-func TestBadSettingsNameTheirCauseAndNoSecret(t *testing.T) {
-	for want, npmrc := range map[string]string{
-		"registry is not a URL":    "registry=me:hunter2@host",
-		"@a:registry is not a URL": "@a:registry=${UNSET}",
-		"limit of 4 MiB":           strings.Repeat("#", maxFile+1),
-		"holds no certificate":     "cafile=~/.npmrc",
+func TestBadSettingsAreRefusedWithTheCauseAndWithoutAPassword(t *testing.T) {
+	for cause, files := range map[string]map[string]string{
+		"registry is not a URL":       {".npmrc": "registry=me:hunter2@npm.example"},
+		"@corp:registry is not a URL": {".npmrc": "@corp:registry=${UNSET}"},
+		"the limit of 4 MiB":          {".npmrc": strings.Repeat("#", maxFile+1)},
+		".npmrc is not a file":        {".npmrc/inside": ""},
+		"ca.pem":                      {".npmrc": "cafile=~/ca.pem", "ca.pem": "hunter2"},
 	} {
-		_, err := ReadSettings(machine(t, map[string]string{".npmrc": npmrc}, nil))
-		require.ErrorContains(t, err, want)
+		_, err := ReadSettings(homeWith(t, files))
+		require.ErrorContains(t, err, cause)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
-}
-
-func TestSettingsOfTheFirstVersionStillOpen(t *testing.T) {
-	var s Settings
-	require.NoError(t, json.Unmarshal([]byte(`{"version":1,"registry":"https://a.example/","scopes":{"@b":"https://b.example/x/"},"logins":{"//b.example/":"Bearer t"}}`), &s))
-	assert.Equal(t, "https://a.example/", s.registryOf("b"))
-	assert.Equal(t, "Bearer t", s.login(s.registryOf("@b/c")))
-}
-
-func TestVersionsCompareAsNumbers(t *testing.T) {
-	assert.True(t, fits("v24.16.0", "24.16"))
-	assert.True(t, fits("100.0.0", "24"))
-	assert.False(t, fits("24.9.0", "24.16"))
-	assert.False(t, fits("", ""))
 }

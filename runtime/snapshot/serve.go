@@ -1,0 +1,93 @@
+package snapshot
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// A request is a line of JSON from the host.
+type request struct {
+	Op    string   `json:"op"`
+	Roots []string `json:"roots,omitempty"`
+	Skip  []string `json:"skip,omitempty"`
+	Stage string   `json:"stage,omitempty"`
+}
+
+const (
+	opSend     = "send"     // answered with a tree
+	opReceive  = "receive"  // followed by a tree
+	opActivate = "activate" // followed by a tree's top two levels of folders
+	opDiscard  = "discard"
+)
+
+func (c Conn) ask(r request) error {
+	return cut(errors.Join(json.NewEncoder(c.out).Encode(r), c.out.Flush()))
+}
+
+// stageName is the folder, in each root, where a restore with an id is staged.
+func stageName(id string) string { return ".berth-restore-" + id }
+
+// A stage has one of these. The rename from the first to the second records that
+// the old files are gone, so that rolling forward never deletes a new one.
+const (
+	incoming = "incoming"
+	moving   = "moving"
+)
+
+// Serve is the guest's side. roots has the folder of Workspace and that of Home.
+func Serve(c Conn, roots map[string]string) error {
+	for {
+		line, err := c.in.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		var r request
+		if err = cmp.Or(err, json.Unmarshal(line, &r)); err != nil {
+			return err
+		}
+		if err := c.finish(answer(c, r, roots)); err != nil {
+			return err
+		}
+	}
+}
+
+func answer(c Conn, r request, roots map[string]string) (err error) {
+	switch r.Op {
+	case opSend:
+		for _, name := range r.Roots {
+			if err := (&reader{Conn: c, skip: r.Skip, own: true}).visit(unix.AT_FDCWD, roots[name], name); err != nil {
+				return err
+			}
+		}
+		return nil
+	case opReceive:
+		if err := (&writer{Conn: c, roots: roots, stage: r.Stage}).receive(); err != nil || r.Stage == "" {
+			return err
+		}
+		return syncAll(roots)
+	case opActivate:
+		return activate(c, r.Stage, roots)
+	case opDiscard:
+		for dir := range maps.Values(roots) {
+			err = cmp.Or(err, removeAll(filepath.Join(dir, r.Stage)))
+		}
+		return err
+	}
+	return fmt.Errorf("this guest does not know the request %q", r.Op)
+}
+
+func syncAll(roots map[string]string) error {
+	for dir := range maps.Values(roots) {
+		if err := syncFileSystem(dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}

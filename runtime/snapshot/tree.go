@@ -1,0 +1,102 @@
+package snapshot
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"berth/journal"
+)
+
+// A Tree names files in a store.
+type Tree struct {
+	Pages   []Digest `json:"pages"`
+	Files   int64    `json:"files"` // with the links
+	Bytes   int64    `json:"bytes"`
+	Skipped int64    `json:"skipped,omitempty"` // sockets, FIFOs and devices
+}
+
+// A page is an object that lists some of a tree's entries.
+type page struct {
+	Entries []Entry `json:"entries"`
+}
+
+func (page) Format() (string, int) { return "entries", 1 }
+
+// Walk visits a tree's entries in order, each with its path, once it has passed every check that needs no content.
+func (s *Store) Walk(tree Tree, visit func(path func() string, e Entry) error) error {
+	var o order
+	var files int64
+	for _, digest := range tree.Pages {
+		text, _, err := s.get(digest, nil, nil)
+		if err != nil {
+			return err
+		}
+		record, err := s.decoder.Decode(text)
+		if err != nil {
+			return &journal.DamagedError{Path: s.dir, Err: err}
+		}
+		p, _ := record.(page)
+		if len(p.Entries) == 0 {
+			return invalid("a page has no entries")
+		}
+		for _, e := range p.Entries {
+			if err := o.next(e); err != nil {
+				return err
+			}
+			if err := s.checkChunks(e); err != nil {
+				return err
+			}
+			if err := visit(o.path, e); err != nil {
+				return err
+			}
+			if e.Kind != Folder {
+				files++
+			}
+		}
+	}
+	if files != tree.Files || o.bytes != tree.Bytes || o.entries == 0 {
+		return invalid("it does not hold as much as it says")
+	}
+	return nil
+}
+
+// checkChunks demands the one way to cut a file, so that equal content has equal chunks.
+func (s *Store) checkChunks(e Entry) error {
+	left := e.Size
+	for _, digest := range e.Chunks {
+		at, found := s.find(digest)
+		if !found {
+			return s.missing(digest)
+		}
+		if left == 0 || int64(at.size) != min(left, chunkSize) {
+			left = -1
+			break
+		}
+		left -= int64(at.size)
+	}
+	if left != 0 {
+		return invalid("%.100q does not have its size", e.Name)
+	}
+	return nil
+}
+
+// Check validates a tree, but for its content, which is checked as it is read. It returns the tree's roots.
+func (s *Store) Check(tree Tree) (roots []string, err error) {
+	err = s.Walk(tree, func(_ func() string, e Entry) error {
+		if e.Depth == 0 {
+			roots = append(roots, string(e.Name))
+		}
+		return nil
+	})
+	return roots, err
+}
+
+// Meaning returns a digest of a tree's names, modes and content, which a touched file does not change.
+func (s *Store) Meaning(tree Tree) (Digest, error) {
+	sum := sha256.New()
+	err := s.Walk(tree, func(_ func() string, e Entry) error {
+		_, err := fmt.Fprintf(sum, "%s %d %q %o %q %s\n", e.Kind, e.Depth, e.Name, e.Mode, e.Target, e.Chunks)
+		return err
+	})
+	return Digest(sum.Sum(nil)), err
+}

@@ -22,7 +22,12 @@ type verifyFacts struct {
 	subject string // what there is now
 	aside   bool
 	failing bool // the agent's service does not stay up
+	checks  bool // there are some, and they are this run's to see to
+	// survey is nil in a dry run, and while the route is to be tried: an agent's turn may change the workspace.
+	survey *survey
 }
+
+func (f verifyFacts) routeDue() bool { return f.failing || f.receipt != f.subject }
 
 func verifyStep() step[verifyFacts] {
 	return step[verifyFacts]{(*run).observeVerify, decideVerify, (*run).applyVerify}
@@ -33,12 +38,20 @@ func verifySubject(id string, route registry.Route) string {
 	return fingerprint.Sum(fmt.Appendln(nil, id, route.Probe.Of, route.Local.Receipt.Digest))
 }
 
-func (r *run) observeVerify(ctx context.Context) (verifyFacts, error) {
-	f := verifyFacts{receipt: r.row.Verified, subject: verifySubject(r.row.Sandbox.ID, r.plan.Settings.Route), aside: r.aside}
+func (r *run) observeVerify(ctx context.Context) (f verifyFacts, err error) {
+	f = verifyFacts{receipt: r.row.Verified, subject: verifySubject(r.row.Sandbox.ID, r.plan.Settings.Route), aside: r.aside}
 	f.failing = r.brokenService(ctx, r.row) != nil
 	// A dry run has not made the sandbox or the receipt that its earlier steps would.
 	if r.request.DryRun && slices.ContainsFunc(r.steps, func(s StepResult) bool { return s.Action == Recreate || s.Action == Adopt }) {
 		f.subject = "new"
+	}
+	f.checks = len(r.plan.Settings.Checks) > 0 && !r.request.startOnly
+	if f.checks && !f.routeDue() && !r.request.DryRun {
+		if f.survey, err = r.survey(ctx); err != nil {
+			return f, first(r.begin(), err) // so that the session is seen to pause
+		} else if f.survey.due() == 0 {
+			f.survey.packet.release()
+		}
 	}
 	return f, nil
 }
@@ -47,6 +60,12 @@ func decideVerify(f verifyFacts) (decision, error) {
 	switch {
 	case f.failing && !f.aside:
 		return apply("the agent's service keeps failing"), nil
+	case f.receipt == f.subject && f.checks && f.survey == nil:
+		return apply("its checks run, unless they have passed on this workspace"), nil
+	case f.receipt == f.subject && f.checks && f.survey.due() > 0:
+		return apply("a check has not passed on this workspace yet"), nil
+	case f.receipt == f.subject && f.checks:
+		return skip("this sandbox has reached this route before, and its checks have passed on this workspace"), nil
 	case f.receipt == f.subject:
 		return skip("this sandbox has reached this route before"), nil
 	case f.aside:
@@ -55,7 +74,25 @@ func decideVerify(f verifyFacts) (decision, error) {
 	return apply("this sandbox has not reached this route yet"), nil
 }
 
-func (r *run) applyVerify(ctx context.Context, f verifyFacts, d *decision) error {
+func (r *run) applyVerify(ctx context.Context, f verifyFacts, d *decision) (err error) {
+	d.reason = "this sandbox has reached this route before"
+	if f.routeDue() {
+		if err = r.verifyRoute(ctx, f, d); err == nil && f.checks {
+			f.survey, err = r.survey(ctx)
+		}
+	}
+	if err != nil || !f.checks {
+		return err
+	}
+	defer f.survey.packet.release()
+	d.reason += fmt.Sprintf("; checks: %d passed, %d unchanged", f.survey.due(), len(f.survey.passed))
+	if f.survey.due() == 0 {
+		return nil
+	}
+	return r.runChecks(ctx, f.survey)
+}
+
+func (r *run) verifyRoute(ctx context.Context, f verifyFacts, d *decision) error {
 	if err := r.fromInside(ctx, r.row, r.ping); err != nil {
 		return err
 	}

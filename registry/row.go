@@ -33,7 +33,9 @@ type Row struct {
 	Sandbox  Sandbox  `json:"sandbox,omitzero"`
 	Channels Channels `json:"channels,omitempty"`
 	// Verified is the digest of the sandbox and route that last passed the verify step.
-	Verified    string      `json:"verified,omitempty"`
+	Verified string `json:"verified,omitempty"`
+	// Checked has a receipt for each check that has passed: the digest of its command and of what it ran on.
+	Checked     []string    `json:"checked,omitempty"`
 	Reservation Reservation `json:"reservation,omitzero"`
 }
 
@@ -83,6 +85,7 @@ type Sandbox struct {
 type Results struct {
 	ImageDigest  string    `json:"image_digest,omitempty"`
 	Tools        string    `json:"tools,omitempty"` // the key of the installed agent
+	Seed         string    `json:"seed,omitempty"`  // the snapshot that the name's first files came from
 	Evidence     Evidence  `json:"evidence"`
 	GPU          GPUProof  `json:"gpu,omitzero"`
 	CreatedAt    time.Time `json:"created_at"`

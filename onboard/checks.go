@@ -1,0 +1,193 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"berth/fingerprint"
+	"berth/journal"
+	"berth/runtime"
+	"berth/runtime/snapshot"
+)
+
+// A checkError is a check that ran and did not pass.
+type checkError struct {
+	command, reason, output string
+	verdict                 RunVerdict
+}
+
+func (e *checkError) Error() string {
+	text := fmt.Sprintf("the check `%.200s` failed: %s", e.command, e.reason)
+	if e.output != "" {
+		text += ", and said: " + e.output
+	}
+	return text
+}
+
+// A voidError says that checks could not be run, which says nothing about the workspace.
+// It does not unwrap, so that every such cause pauses the session.
+type voidError struct{ cause error }
+
+func (e *voidError) Error() string {
+	return "a check is void, since it could not run: " + e.cause.Error()
+}
+
+func (p *planner) checks(context.Context) error {
+	if commands, named := p.list("check"); named {
+		var checks []string
+		for _, command := range commands {
+			if !slices.Contains(checks, command) {
+				checks = append(checks, command)
+			}
+		}
+		p.plan.Settings.Checks = checks
+	}
+	return nil
+}
+
+// A survey is the workspace at one instant, and what the checks have to prove of it.
+type survey struct {
+	packet packet
+	keys   []string // one for each check
+	passed []string // those of the keys that have a receipt
+}
+
+func (s *survey) due() int { return len(s.keys) - len(s.passed) }
+
+// survey copies the workspace. The caller releases the packet.
+func (r *run) survey(ctx context.Context) (_ *survey, err error) {
+	var p packet
+	if p.store, p.close, err = r.scratchStore(ctx); err != nil {
+		return nil, err
+	}
+	var meaning snapshot.Digest
+	if p.tree, err = r.captureFiles(ctx, r.row, p.store, snapshot.Selection{Roots: []string{snapshot.Workspace}}); err == nil {
+		meaning, err = p.store.Meaning(p.tree)
+	}
+	if p, err = p.weighed(err); err != nil {
+		return nil, &voidError{err}
+	}
+	s, sandbox := &survey{packet: p}, r.row.Sandbox
+	for _, command := range r.plan.Settings.Checks {
+		key := fingerprint.Sum(fmt.Appendf(nil, "%q %q %s %s %s", command, r.plan.Settings.Workdir, meaning, sandbox.Receipt.Inputs.Digest(), sandbox.Results.ImageDigest))
+		if s.keys = append(s.keys, key); slices.Contains(r.row.Checked, key) {
+			s.passed = append(s.passed, key)
+		}
+	}
+	return s, nil
+}
+
+// runChecks runs those that are due, each on a copy of its own, and commits each receipt as it comes.
+func (r *run) runChecks(ctx context.Context, s *survey) error {
+	j, err := r.checkJob(ctx, s.packet)
+	if err != nil {
+		return &voidError{err}
+	}
+	passed := slices.Clone(s.passed)
+	for i, command := range r.plan.Settings.Checks {
+		if slices.Contains(passed, s.keys[i]) {
+			continue
+		}
+		if err := r.runCheck(ctx, j, command); err != nil {
+			return err
+		}
+		passed = append(passed, s.keys[i])
+		if err := r.commit(ctx, r.row.PassChecks(r.latest.Owner(), passed)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkJob is the published sandbox, without its mounts, its secrets and its ways out.
+func (r *run) checkJob(ctx context.Context, p packet) (j job, err error) {
+	sandbox, settings := r.row.Sandbox, r.plan.Settings
+	in := sandbox.Receipt.Inputs
+	if len(in.Mounts) > 0 {
+		r.warn("the checks see a copy of the workspace, and none of the mounts")
+	}
+	j = job{driver: r.driver, spec: specOf(runtime.Ref{}, in, settings, sandbox.Results.GPU.Attached), env: in.Env, workdir: settings.Workdir,
+		packet: p, timeout: max(DefaultRunTimeout, time.Duration(settings.TurnTimeout))}
+	if j.spec.Mounts, j.spec.Tools = nil, sandbox.Results.Tools; in.Limits.Memory > 0 {
+		j.spec.Limits.Memory += p.weight // in the sandbox itself, these files are on a disk
+	}
+	if j.spec.Image, err = imageOf(ctx, r.driver, r.row); err == nil {
+		err = j.fit(ctx, r.warn)
+	}
+	return j, err
+}
+
+func (r *run) runCheck(ctx context.Context, j job, command string) error {
+	r.emit(Event{Kind: Progress, Message: fmt.Sprintf("checking: %.200s", command)})
+	var judgement Judgement
+	var said lastOutput
+	err := r.waitFor(ctx, "the check", j.timeout.String(), func(ctx context.Context) error {
+		box, err := j.open(ctx)
+		if err == nil {
+			judgement, err = j.finish(ctx, box, []string{"/bin/sh", "-c", command}, Streams{Stdout: &said, Stderr: &said})
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return &voidError{err}
+	case judgement.Verdict != RunPassed:
+		return &checkError{command, judgement.Reason, said.String(), judgement.Verdict}
+	}
+	return nil
+}
+
+// lastOutput keeps the end of a check's output, where a test runner sums up.
+type lastOutput struct {
+	mu   sync.Mutex
+	text []byte
+	cut  bool
+}
+
+func (l *lastOutput) Write(p []byte) (int, error) {
+	const kept = 2 << 10
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.text = append(l.text, p...); len(l.text) > kept {
+		l.text, l.cut = slices.Delete(l.text, 0, len(l.text)-kept), true
+	}
+	return len(p), nil
+}
+
+func (l *lastOutput) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text := strings.TrimSpace(strings.ToValidUTF8(string(l.text), ""))
+	if l.cut {
+		return "..." + text
+	}
+	return text
+}
+
+func checkFix(s situation, err error) remedy {
+	mend := "mend the workspace"
+	switch e, _ := errors.AsType[*checkError](err); e.verdict {
+	case RunOutOfMemory:
+		mend += ", add a higher --memory with --recreate-sandbox"
+	case RunTimedOut:
+		mend += ", add a longer --turn-timeout"
+	case RunPassed, RunFailed, RunVoid:
+	}
+	return remedy{First: mend + ", or add --check with other commands or none", Command: s.resume()}
+}
+
+func voidFix(s situation, err error) remedy {
+	e, _ := errors.AsType[*voidError](err)
+	mend := "mend what kept the check from running"
+	if fault, ok := errors.AsType[*runtime.Error](e.cause); ok && fault.Fix != "" {
+		mend = fault.Fix
+	} else if as[*journal.WriteError](e.cause) {
+		mend = makeRoom(s, e.cause).First
+	}
+	return remedy{First: mend, Command: s.resume()}
+}

@@ -1,0 +1,165 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"berth/onboard/gateway"
+	"berth/onboard/inference"
+	"berth/runtime"
+	"berth/runtime/link"
+	"berth/runtime/snapshot"
+)
+
+// What a command in a throwaway gets, unless it is given something else.
+const (
+	DefaultRunTimeout = 10 * time.Minute
+	defaultRunMemory  = 2 << 30 // beside its packet
+)
+
+// A RunVerdict is how a command in a throwaway ended. Its output has no say in it.
+type RunVerdict string
+
+// The verdicts of a run. RunVoid says nothing about the command: the sandbox failed it.
+const (
+	RunPassed      RunVerdict = "passed"
+	RunFailed      RunVerdict = "failed"
+	RunOutOfMemory RunVerdict = "out_of_memory"
+	RunTimedOut    RunVerdict = "timed_out"
+	RunVoid        RunVerdict = "void"
+)
+
+// The statuses of a command that did not end by itself, as timeout(1) has them.
+const (
+	statusTimedOut = 124
+	statusVoid     = 125
+	statusKilled   = 137
+)
+
+// A Judgement is a verdict with its grounds.
+type Judgement struct {
+	Verdict  RunVerdict `json:"verdict"`
+	ExitCode int        `json:"exit_code"`
+	Reason   string     `json:"reason,omitempty"`
+	// Memory is the cap in bytes, or 0 if none could be enforced.
+	Memory int64 `json:"memory_limit,omitempty"`
+}
+
+// A job is all that a command in a throwaway is given.
+type job struct {
+	driver  runtime.Driver
+	spec    runtime.Spec
+	anyGPU  bool // it goes without one where none can be attached
+	env     map[string]string
+	workdir string
+	packet  packet
+	model   *inference.Client // nil unless a route is lent
+	timeout time.Duration
+}
+
+var errDeadline = errors.New("the deadline has passed")
+
+// fit gives a job with no memory cap the default one, and refuses limits that cannot be enforced.
+func (j *job) fit(ctx context.Context, warn func(string)) error {
+	err := j.driver.Supports(ctx, j.spec)
+	if j.anyGPU && errors.Is(err, runtime.NoGPU) {
+		warn("going on without a GPU: " + err.Error())
+		j.spec.GPUs, err = nil, nil
+	}
+	if err != nil || j.spec.Limits.Memory > 0 {
+		return err
+	}
+	capped := j.spec
+	capped.Limits.Memory = defaultRunMemory + j.packet.weight
+	if err = j.driver.Supports(ctx, capped); errors.Is(err, runtime.Unsupported) {
+		warn("the command has no memory cap: " + causeOf(err))
+		return nil
+	}
+	j.spec = capped
+	return err
+}
+
+// open starts the job's sandbox, ready for one command.
+func (j job) open(ctx context.Context) (throwaway, error) {
+	if limit := j.spec.Limits.Memory; limit > 0 && j.packet.weight >= limit {
+		return throwaway{}, j.tooSmall()
+	}
+	box, err := openThrowaway(ctx, j.driver, j.spec)
+	if err != nil {
+		return box, err
+	}
+	if j.packet.store != nil {
+		err = box.withFiles(ctx, func(c snapshot.Conn) error { return j.packet.store.Unpack(ctx, c, j.packet.tree, snapshot.Workspace) })
+	}
+	if err == nil { // only now, since the guest makes a working folder that is missing
+		err = box.Setup(ctx, j.setup(box))
+	}
+	if err != nil {
+		if ending, _ := box.end(ctx); ending.OutOfMemory {
+			err = j.tooSmall()
+		}
+	}
+	return box, err
+}
+
+func (j job) tooSmall() error {
+	return runtime.StartFailed.Because(fmt.Errorf("its files take %s of memory, which the cap of %s has no room for",
+		units.BytesSize(float64(j.packet.weight)), units.BytesSize(float64(j.spec.Limits.Memory)))).WithFix("raise --memory")
+}
+
+func (j job) setup(box throwaway) link.Setup {
+	setup := link.Setup{Workdir: j.workdir}
+	if j.model != nil {
+		setup.Env = gateway.Lend(box.Client, *j.model)
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.env)) {
+		setup.Env = append(setup.Env, name+"="+j.env[name])
+	}
+	return setup
+}
+
+// Streams are those of a command. A nil one is empty, or is dropped.
+type Streams struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// finish runs the command and ends the sandbox. An error means that there is no verdict.
+func (j job) finish(ctx context.Context, box throwaway, argv []string, streams Streams) (Judgement, error) {
+	timed, cancel := context.WithTimeoutCause(ctx, j.timeout, errDeadline)
+	defer cancel()
+	status, err := box.Run(timed, link.Command{Argv: argv, Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr})
+	if err != nil {
+		err = first(context.Cause(timed), err)
+	}
+	ending, endErr := box.end(ctx)
+	if failure := first(context.Cause(ctx), endErr); failure != nil {
+		return Judgement{}, failure
+	}
+	return j.judge(status, err, ending)
+}
+
+// judge puts a kill for memory first: a command that hides one, or hangs after one, has not had a fair run.
+func (j job) judge(status int, err error, ending runtime.Ending) (Judgement, error) {
+	limit := j.spec.Limits.Memory
+	switch {
+	case ending.OutOfMemory && limit > 0:
+		return Judgement{RunOutOfMemory, statusKilled, "it ran out of memory, at the cap of " + units.BytesSize(float64(limit)), limit}, nil
+	case ending.OutOfMemory:
+		return Judgement{RunOutOfMemory, statusKilled, "it had no cap, and the machine ran out of memory", limit}, nil
+	case errors.Is(err, errDeadline):
+		return Judgement{RunTimedOut, statusTimedOut, fmt.Sprint("it was ended at the deadline of ", j.timeout), limit}, nil
+	case err != nil:
+		return Judgement{}, err
+	case status != 0:
+		return Judgement{RunFailed, status, fmt.Sprint("it ended with status ", status), limit}, nil
+	}
+	return Judgement{Verdict: RunPassed, Memory: limit}, nil
+}

@@ -1,0 +1,92 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+
+	"berth/journal"
+	"berth/runtime"
+	"berth/runtime/snapshot"
+)
+
+// A packet is what a throwaway finds in its workspace. The zero packet is empty.
+type packet struct {
+	store  *snapshot.Store
+	tree   snapshot.Tree
+	weight int64 // the memory that it takes there
+	close  func()
+}
+
+func (p packet) release() {
+	if p.close != nil {
+		p.close()
+	}
+}
+
+// weighed returns the packet with its weight, or releases it if that or the capture before has failed.
+func (p packet) weighed(err error) (packet, error) {
+	const page, inode, mebibyte = 4 << 10, 1 << 10, 1 << 20
+	roundUp := func(n, unit int64) int64 { return (n + unit - 1) / unit * unit }
+	counts := false
+	if err == nil {
+		err = p.store.Walk(p.tree, func(_ func() string, e snapshot.Entry) error {
+			if e.Depth == 0 {
+				counts = e.Name == snapshot.Workspace
+			}
+			if counts {
+				p.weight += roundUp(e.Size, page) + inode
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		p.release()
+		return packet{}, err
+	}
+	p.weight = roundUp(p.weight, mebibyte)
+	return p, nil
+}
+
+func (b Berth) packSnapshot(ctx context.Context, ref snapshotRef) (packet, error) {
+	store, found, err := b.openSnapshot(ctx, ref)
+	if err != nil {
+		return packet{}, err
+	}
+	return packet{store: store, tree: found.Tree, close: func() { store.Close() }}.weighed(nil)
+}
+
+// packFolder copies a folder of this machine, less what would tell where it was.
+func (b Berth) packFolder(ctx context.Context, named string, warn func(string)) (p packet, err error) {
+	dir, err := filepath.EvalSymlinks(named)
+	if info, statErr := os.Stat(dir); err == nil && statErr == nil && !info.IsDir() {
+		err = fmt.Errorf("%s is not a folder", named)
+	}
+	if err != nil {
+		return p, &inputError{"copy", err}
+	}
+	if p.store, p.close, err = b.scratchStore(ctx); err != nil {
+		return packet{}, err
+	}
+	what := snapshot.Selection{Rewrite: (&mover{dir: dir, named: named, warn: warn, repositories: map[string]bool{}}).rewrite}
+	state, err := filepath.EvalSymlinks(b.Home.Dir())
+	switch {
+	case err != nil:
+	case runtime.Within(dir, state):
+		err = errors.New("it is in Berth's state folder, which holds the keys")
+	case runtime.Within(state, dir):
+		below, _ := filepath.Rel(dir, state)
+		what.Skip = []string{path.Join(snapshot.Workspace, below)}
+		warn("Berth's state folder, " + below + ", is not copied")
+	}
+	if err == nil {
+		p.tree, err = p.store.CaptureFolder(ctx, dir, what)
+	}
+	if err != nil && !as[*journal.WriteError](err) {
+		err = &inputError{"copy", err}
+	}
+	return p.weighed(err)
+}

@@ -180,3 +180,9 @@ func WriteLog(path string, records ...Record) error {
 	}
 	return WriteFile(path, text)
 }
+
+// Encode returns a record as one line of a log, for a store that keeps it elsewhere.
+func Encode(r Record) ([]byte, error) { return encodeLines([]Record{r}) }
+
+// Decode reads what Encode wrote.
+func (d Decoder) Decode(text []byte) (Record, error) { return d.line(text) }

@@ -64,6 +64,7 @@ func (b Berth) optionsOf(plan session.Plan) Options {
 	for _, d := range fingerprint.Diff(fingerprint.Inputs{}, fingerprint.Inputs{Image: in.Image, Limits: in.Limits, GPU: in.GPU}) {
 		add(d.Field, d.Requested)
 	}
+	add("check", settings.Checks...)
 	add("allow", settings.Allow...)
 	add("secret", slices.Sorted(maps.Keys(settings.Handed))...)
 	for _, port := range settings.Publish {

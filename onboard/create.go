@@ -45,7 +45,7 @@ func (r *run) create(ctx context.Context, admission registry.Admission, f sandbo
 	reserved := admission.Row().Reservation
 	inputs := reserved.Create.Receipt.Inputs
 	spec := specOf(r.ref(reserved.Create.ID), inputs, reserved.Settings, true)
-	results := registry.Results{BerthVersion: r.Version}
+	results := registry.Results{BerthVersion: r.Version, Seed: r.plan.Seed}
 
 	var err error
 	if made, ok := f.instance(spec.ID); ok {
@@ -125,6 +125,9 @@ func (r *run) ping(ctx context.Context, client inference.Client) error {
 
 func (r *run) launch(ctx context.Context, spec runtime.Spec) (runtime.Evidence, error) {
 	if err := r.driver.Create(ctx, spec); err != nil {
+		return runtime.Evidence{}, err
+	}
+	if err := r.plant(ctx, spec); err != nil {
 		return runtime.Evidence{}, err
 	}
 	return r.start(ctx, spec)

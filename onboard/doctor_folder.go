@@ -55,7 +55,7 @@ func (b Berth) misfits() (found []misfit) {
 		}
 	}
 	look(top, true)
-	for _, folder := range []string{"registry", "sessions", "secrets", "locks", "chat", "policy", "logs", "run", "cache", "damaged", "files"} {
+	for _, folder := range []string{"registry", "sessions", "secrets", "locks", "chat", "policy", "snapshots", "logs", "run", "cache", "damaged", "files"} {
 		look(filepath.Join(top, folder), folder == "secrets")
 		entries, _ := os.ReadDir(filepath.Join(top, folder))
 		for _, entry := range entries {

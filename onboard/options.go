@@ -60,6 +60,8 @@ func Flags() []Flag {
 		{Name: "allow", Value: "RULE", Usage: "let the sandbox reach a HOST[:PORT], *.DOMAIN or preset, such as npm", Repeatable: true, Choices: presetNames()},
 		{Name: "publish", Value: "[HOST_PORT:]PORT", Usage: "show a port of the sandbox on this machine's loopback", Repeatable: true},
 		{Name: "channel", Value: "NAME", Usage: "telegram, slack or discord, set up from its variables", Repeatable: true, Choices: append(services.Names(), none)},
+		{Name: "check", Value: "CMD", Usage: "a shell command that must pass on a copy of the workspace", Repeatable: true},
+		{Name: "snapshot", Value: "NAME:TAG", Usage: "start a new sandbox from the files of a snapshot"},
 		{Name: "workdir", Value: "DIR", Usage: "where commands start inside (default /workspace)"},
 		{Name: "turn-timeout", Value: "D", Usage: "the deadline of one turn of the agent (default 10m)"},
 	}

@@ -90,7 +90,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 		p.missing = append(p.missing, "a name: `berth onboard NAME`, or --name")
 	}
 	// What is cheap to refuse comes first, and a key's command, which may prompt, last.
-	for _, part := range []func(context.Context) error{p.settings, p.allow, p.publish, p.inputs, p.npmSettings, p.handed, p.git, p.network, p.route, p.channels, p.key} {
+	for _, part := range []func(context.Context) error{p.seed, p.settings, p.allow, p.checks, p.publish, p.inputs, p.npmSettings, p.handed, p.git, p.network, p.route, p.channels, p.key} {
 		if err := part(ctx); err != nil {
 			return err
 		}

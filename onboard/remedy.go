@@ -85,7 +85,7 @@ func consentToRecreate(s situation, _ error) remedy {
 }
 
 func waitForName(s situation, _ error) remedy {
-	if s.command != nil && !slices.Contains([]string{"start", "stop", "destroy", "doctor"}, s.command[0]) {
+	if s.command != nil && !slices.Contains([]string{"start", "stop", "destroy", "doctor", "snapshot"}, s.command[0]) {
 		return remedy{First: "wait for that run to end", Command: s.again()}
 	}
 	return remedy{Command: s.again("--wait", "10m")}
@@ -235,4 +235,23 @@ func extendContext(s situation, err error) remedy {
 
 func restartService(s situation, _ error) remedy {
 	return remedy{First: fmt.Sprintf("mend what `berth logs %s --service` shows, and run `berth stop %[1]s`", s.name), Command: s.resume()}
+}
+
+func listSnapshots(s situation, err error) remedy {
+	if e, ok := errors.AsType[*snapshotError](err); ok {
+		s.name = e.ref.name
+	}
+	return remedy{Command: berth("snapshot", "list", s.name)}
+}
+
+func replaceSnapshot(s situation, _ error) remedy {
+	return remedy{First: "give another tag; or, to give up the snapshot that has this one", Command: s.again("--replace")}
+}
+
+func dropSnapshot(_ situation, err error) remedy {
+	e, _ := errors.AsType[*snapshotError](err)
+	if e.ref.tag == "" {
+		return remedy{First: "choose a snapshot, and restore it again", Command: berth("snapshot", "list", e.ref.name)}
+	}
+	return remedy{First: "use another snapshot; and to give this one up", Command: berth("snapshot", "remove", e.ref.name, e.ref.tag)}
 }

@@ -149,8 +149,13 @@ func (r *run) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.stored, err = r.load(name); err != nil || !r.destroying() {
+	switch r.stored, err = r.load(name); {
+	case err != nil:
 		return err
+	case !r.destroying() && r.lock != nil && r.row.HasSandbox():
+		return r.finishRestore(ctx, r.row)
+	case !r.destroying():
+		return nil
 	}
 	if !r.request.DryRun {
 		if err := r.hold(ctx); err != nil {

@@ -122,6 +122,8 @@ func (b Berth) judge(s stored, f sandboxFacts) (Status, error) {
 	switch serving, _ := b.server(s.row.Name, server).Alive(); {
 	case f.files != runtime.AllFiles:
 		return StatusMissing, errFilesMissing
+	case b.restoring(s.row.Name):
+		return StatusUnfinished, errRestoring
 	case !exists:
 		return StatusMissing, errSandboxGone
 	case !published.Running:

@@ -14,6 +14,7 @@ import (
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/link"
+	"berth/runtime/snapshot"
 )
 
 // A tableRow gives one kind of error its code, exit status and way out.
@@ -40,6 +41,9 @@ func table() []tableRow {
 		{"model_needed", exitBadInput, is(inference.ModelNeeded), nameModel},
 		{"no_such_sandbox", exitBadInput, is(errNoSuchSandbox), makeOne},
 		{"no_channel", exitBadInput, is(errNoChannel), addChannel},
+		{"bad_tape", exitBadInput, as[*tapeError], tapeFix},
+		{"no_such_snapshot", exitBadInput, is(snapshot.ErrNoSuchTag), listSnapshots},
+		{"bad_snapshot", exitBadInput, func(err error) bool { return errors.Is(err, snapshot.ErrInvalid) && !as[*snapshotError](err) }, retry("copy or export the file again")},
 		{"no_interface", exitBadInput, is(errNoInterface), askInstead},
 		{"node_missing", exitBadInput, is(npm.ErrNoNode), resume("install what the message names, or on Docker add --image with one that has it")},
 		{"runtime_fixed", exitBadInput, is(errRuntimeFixed), keepRuntime},
@@ -51,10 +55,12 @@ func table() []tableRow {
 		{"claimed", exitConflict, as[*registry.ClaimError], freeClaim},
 		{"port_in_use", exitConflict, as[*portError], otherPort},
 		{"bot_contested", exitConflict, is(messaging.Contested), channelFix},
-		{"unfinished", exitConflict, is(errUnfinished), resume("")},
+		{"unfinished", exitConflict, is(errUnfinished, errRestoring), resume("")},
+		{"snapshot_exists", exitConflict, is(errTagTaken), replaceSnapshot},
 		{"destroy_unfinished", exitConflict, is(errDestroying), command("destroy", "--yes")},
 
 		{"state_newer", exitDamaged, is(journal.ErrNewer), retry("install the newer Berth again")},
+		{"snapshot_damaged", exitDamaged, as[*snapshotError], dropSnapshot},
 		{"row_lost", exitDamaged, is(errRowLost, errUnrecorded), doctorFix},
 		{"state_damaged", exitDamaged, either(as[*journal.DamagedError], is(messaging.InboxDamaged)), doctorFix},
 		{"route_unauthorized", exitDamaged, as[*registry.AuthorityError], doctorFix},
@@ -66,6 +72,7 @@ func table() []tableRow {
 		{"endpoint_unavailable", exitPaused, is(inference.Down), reachEndpoint},
 		{"endpoint_slow", exitPaused, is(inference.TooSlow), waitLonger},
 		{"rate_limited", exitPaused, is(inference.RateLimited), resume("wait for the limit to pass, or raise it with the provider")},
+		{"check_void", exitPaused, as[*voidError], voidFix},
 		{"registry_unavailable", exitPaused, is(npm.ErrUnavailable), reinstall("wait for the registry, or mend your npm settings or --proxy")},
 		{"channel_unavailable", exitPaused, is(messaging.Unavailable, messaging.RateLimited), channelFix},
 
@@ -93,6 +100,8 @@ func table() []tableRow {
 		{"not_running", exitFailed, is(errSandboxGone, errServerDown, gateway.ErrDown, link.ErrLost), bringBack},
 		{"turn_timed_out", exitFailed, is(agent.ErrTurnTimedOut), longerTurns},
 		{"turn_failed", exitFailed, is(agent.ErrTurnFailed), retry("mend what the agent says; `berth logs` shows its requests")},
+		{"check_failed", exitFailed, as[*checkError], checkFix},
+		{"snapshot_failed", exitFailed, either(as[*snapshot.FilesError], is(snapshot.ErrTooLarge, snapshot.ErrCut)), retry("mend what the message names, or make room")},
 		{"copy_failed", exitFailed, as[*copyError], copyFix},
 		{"autostart_failed", exitFailed, as[*autostartError], autostartFix},
 		{"declined", exitFailed, is(ErrDeclined, errLeft, errNoAnswer), retry("decide to go ahead")},

@@ -24,6 +24,7 @@ type Settings struct {
 	Publish      []Port             `json:"publish,omitempty"`
 	// Handed are the variables that --secret hands to commands inside.
 	Handed   map[string]home.SecretID `json:"secrets,omitempty"`
+	Checks   []string                 `json:"checks,omitempty"` // commands for the verify step
 	Git      GitUser                  `json:"git,omitzero"`
 	NPM      home.SecretID            `json:"npm,omitempty"` // the user's npm settings, which may hold a token
 	Manifest Manifest                 `json:"manifest,omitzero"`

@@ -109,6 +109,9 @@ type Spec struct {
 	// Throwaway can write it, and finds there what an earlier one left.
 	Tools     string
 	FillTools bool
+	// FilesOf gives a Throwaway the workspace and home folder of a name. It then runs
+	// no command: its stream is for package snapshot, and is not a link.
+	FilesOf string
 	// Needs is ImageRequest.Needs, for a Check on a runtime whose image is known already.
 	Needs []string
 }

@@ -97,6 +97,18 @@ func interruptible(ctx context.Context) (context.Context, func()) {
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
+// confirm returns an error unless a person says yes.
+func (a *app) confirm(ctx context.Context, question string) error {
+	if !isTerminal(a.stdin) {
+		return onboard.ErrNeedsConsent
+	}
+	agreed, err := tui.Confirm(ctx, a.stdin, a.stderr, question)
+	if err == nil && !agreed {
+		return onboard.ErrDeclined
+	}
+	return err
+}
+
 func (a *app) jsonFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print one JSON object, on failure too")
 }

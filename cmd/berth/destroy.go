@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,14 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"berth/onboard"
-	"berth/tui"
 )
 
 func (a *app) destroy() *cobra.Command {
 	var yes, force bool
 	cmd := &cobra.Command{
 		Use:   "destroy NAME",
-		Short: "Delete a sandbox with its files and keys",
+		Short: "Delete a sandbox with its files, snapshots and keys",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
 			names, err := a.nameOrAll(args, b.Everything)
 			if err != nil {
@@ -59,13 +59,9 @@ func (a *app) confirmDestroy(ctx context.Context, b onboard.Berth, names, again 
 	if len(names) == 0 {
 		return nil
 	}
-	if !isTerminal(a.stdin) {
-		return onboard.Explain(onboard.ErrNeedsConsent, a.subject(names), append(again, "--yes")...)
-	}
-	question := fmt.Sprintf("Destroy %s, with workspace, home folder and keys?", strings.Join(names, ", "))
-	agreed, err := tui.Confirm(ctx, a.stdin, a.stderr, question)
-	if err == nil && !agreed {
-		err = onboard.ErrDeclined
+	err := a.confirm(ctx, fmt.Sprintf("Destroy %s, with workspace, home folder, snapshots and keys?", strings.Join(names, ", ")))
+	if errors.Is(err, onboard.ErrNeedsConsent) {
+		again = append(again, "--yes")
 	}
 	if err != nil {
 		return onboard.Explain(err, a.subject(names), again...)

@@ -101,6 +101,17 @@ func (h Home) Chat(name string) string { return filepath.Join(h.dir, "chat", nam
 // Policy holds a name's egress grants and denials.
 func (h Home) Policy(name string) string { return filepath.Join(h.dir, "policy", name) }
 
+// Snapshots is a name's content-addressed store.
+func (h Home) Snapshots(name string) string { return filepath.Join(h.dir, "snapshots", name) }
+
+// SnapshotsLock guards that store. It is taken after the name's own lock.
+func (h Home) SnapshotsLock(name string) string {
+	return filepath.Join(h.dir, "locks", ".snapshots-"+name)
+}
+
+// Scratch holds the stores that last only as long as one command.
+func (h Home) Scratch() string { return filepath.Join(h.dir, "scratch") }
+
 // Tools holds the installed agents that bubblewrap's sandboxes share.
 func (h Home) Tools() string { return filepath.Join(h.dir, "tools") }
 
@@ -139,7 +150,7 @@ func (h Home) Process(name string, role Role, id string) string {
 	return filepath.Join(h.Processes(name, role), id)
 }
 
-var foldersByName = [...]string{"run", "logs", "cache", "chat", "policy", "files"}
+var foldersByName = [...]string{"run", "logs", "cache", "chat", "policy", "snapshots", "files"}
 
 // Traces returns the names that have a folder or a secret here.
 func (h Home) Traces() ([]string, error) {

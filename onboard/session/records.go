@@ -65,6 +65,7 @@ type Plan struct {
 	Inputs   fingerprint.Inputs `json:"inputs"`
 	Settings registry.Settings  `json:"settings"`
 	Channels registry.Channels  `json:"channels,omitempty"`
+	Seed     string             `json:"seed,omitempty"` // the snapshot that the first files come from
 	Consent  *Consent           `json:"consent,omitempty"`
 }
 
@@ -76,7 +77,7 @@ type Consent struct {
 
 // PlanOf returns the plan that a published row has already met.
 func PlanOf(row registry.Row) Plan {
-	return Plan{Place: row.Place, Inputs: row.Sandbox.Receipt.Inputs, Settings: row.Settings, Channels: slices.Clone(row.Channels)}
+	return Plan{Place: row.Place, Inputs: row.Sandbox.Receipt.Inputs, Settings: row.Settings, Channels: slices.Clone(row.Channels), Seed: row.Sandbox.Results.Seed}
 }
 
 // Secrets lists those that the plan names.

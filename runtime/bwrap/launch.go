@@ -49,7 +49,7 @@ func (d driver) launch(spec runtime.Spec, mode string) (*launch, error) {
 	l.guest(binary.Path, mode == guest.ModeOnce)
 	for inside, host := range d.folders(spec.Name) {
 		switch mode {
-		case guest.ModeServe:
+		case guest.ModeServe, guest.ModeFiles:
 			l.bind("--bind", host, inside)
 		case guest.ModeOnce:
 			l.parents(inside)

@@ -35,8 +35,8 @@ func (d driver) Throwaway(ctx context.Context, spec runtime.Spec) (runtime.Throw
 			return nil, err
 		}
 	}
-	spec.Ref = runtime.Ref{ID: home.NewID()}
-	l, err := d.launch(spec, guest.ModeOnce)
+	spec.Ref = runtime.Ref{Name: spec.FilesOf, ID: home.NewID()}
+	l, err := d.launch(spec, guest.ThrowawayMode(spec))
 	if err != nil {
 		return nil, err
 	}

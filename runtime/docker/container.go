@@ -46,9 +46,6 @@ func (d *driver) Create(ctx context.Context, spec runtime.Spec) error {
 			}
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: name, Target: folder})
 		}
-		if err := d.makeWayForMounts(ctx, spec, *config, *host); err != nil {
-			return runtime.StartFailed.Because(err)
-		}
 		tools, err := d.mountTools(ctx, spec)
 		if err != nil {
 			return err
@@ -136,6 +133,9 @@ func (d *driver) Start(ctx context.Context, spec runtime.Spec) error {
 	return d.call(ctx, changePatience, func(ctx context.Context) error {
 		if err := d.checkBinds(ctx, spec); err != nil {
 			return err
+		}
+		if err := d.makeWayForMounts(ctx, spec); err != nil {
+			return runtime.StartFailed.Because(err)
 		}
 		err := d.api.ContainerStart(ctx, containerName(spec.Ref), container.StartOptions{})
 		if err != nil && d.unpause(ctx, spec.Ref) {

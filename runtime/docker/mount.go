@@ -72,17 +72,30 @@ func waysTo(mounts []fingerprint.Mount) (dirs []string) {
 
 // makeWayForMounts has the user inside make those folders. The engine would make
 // them root's for good, so that a mount at ~/.config/tool would lock up ~/.config.
-// One that cannot be made is left to the engine, which says why.
-func (d *driver) makeWayForMounts(ctx context.Context, spec runtime.Spec, config container.Config, host container.HostConfig) (err error) {
+// One that cannot be made is left to the engine, which says why. It is done at each
+// start, since a restore may have taken them away.
+func (d *driver) makeWayForMounts(ctx context.Context, spec runtime.Spec) (err error) {
 	dirs, helper := waysTo(spec.Mounts), helperName(spec.Ref)
 	if len(dirs) == 0 {
 		return nil
+	}
+	found, err := d.api.ContainerInspect(ctx, containerName(spec.Ref))
+	if err != nil || found.State.Running {
+		return err
+	}
+	t, err := d.describe(ctx)
+	if err != nil {
+		return err
+	}
+	config, host := d.configure(t, spec, found.Image)
+	for folder, volume := range d.volumes(spec.Name) {
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: volume, Target: folder})
 	}
 	config.Cmd, config.Labels = append([]string{"guest", guest.ModeMakeFolders}, dirs...), d.labels(spec.Ref)
 	if _, err := d.remove(ctx, helper); err != nil {
 		return err
 	}
-	if err := d.create(ctx, helper, &config, &host); err != nil {
+	if err := d.create(ctx, helper, config, host); err != nil {
 		return err
 	}
 	defer func() {

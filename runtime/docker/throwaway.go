@@ -12,6 +12,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/events"
 	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/mount"
 
 	"berth/journal/home"
 	"berth/runtime"
@@ -63,20 +64,24 @@ func (d *driver) createThrowaway(ctx context.Context, t traits, name string, spe
 		return err
 	}
 	config, host := d.configure(t, spec, cached.tag)
-	config.Cmd, config.Labels = []string{"guest", guest.ModeOnce}, map[string]string{labelHome: d.home, labelCache: trialMark}
+	config.Cmd, config.Labels = []string{"guest", guest.ThrowawayMode(spec)}, map[string]string{labelHome: d.home, labelCache: trialMark}
 	config.OpenStdin, config.StdinOnce, config.AttachStdin, config.AttachStdout, config.AttachStderr = true, true, true, true, true
 	// Its output is the link, which is nothing to keep. Podman tells of a kill only while it has the container.
 	host.LogConfig.Type, host.AutoRemove = "none", !t.podman()
-	uid, gid := t.user()
-	for _, dir := range []string{runtime.Workspace, runtime.HomeDir} {
-		if host.Tmpfs[dir] = "rw,exec,nosuid,nodev,mode=755,"; t.podman() {
-			host.Tmpfs[dir] += "U"
-		} else {
-			host.Tmpfs[dir] += fmt.Sprintf("uid=%d,gid=%d", uid, gid)
-		}
-	}
 	if host.Mounts, err = d.mountTools(ctx, spec); err != nil {
 		return err
+	}
+	uid, gid := t.user()
+	for dir, volume := range d.volumes(spec.FilesOf) {
+		const inMemory = "rw,exec,nosuid,nodev,mode=755,"
+		switch {
+		case spec.FilesOf != "":
+			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: volume, Target: dir})
+		case t.podman():
+			host.Tmpfs[dir] = inMemory + "U"
+		default:
+			host.Tmpfs[dir] = fmt.Sprintf("%suid=%d,gid=%d", inMemory, uid, gid)
+		}
 	}
 	requestGPUs(t, spec.GPUs, &host.Resources)
 	d.skipNetworkSetup(ctx, t, config, host)

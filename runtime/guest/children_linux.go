@@ -13,6 +13,7 @@ import (
 // children starts processes and, as the first process must, collects all that
 // end, orphans too. That is why os/exec, which waits for its own, is not used.
 type children struct {
+	frozen  sync.RWMutex // held to keep any from starting
 	mu      sync.Mutex
 	waiting map[int]chan<- int
 	none    chan struct{} // receives when no child is left
@@ -58,6 +59,8 @@ func (c *children) collect() {
 
 // start runs a program, and returns its id and the channel that gets its status.
 func (c *children) start(path string, argv []string, attr *syscall.ProcAttr) (int, <-chan int, error) {
+	c.frozen.RLock()
+	defer c.frozen.RUnlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	pid, err := syscall.ForkExec(path, argv, attr)

@@ -2,6 +2,16 @@
 // what it sees, runs commands for the host and carries two ports over the link.
 package guest
 
+import (
+	"berth/runtime"
+	"berth/runtime/snapshot"
+)
+
+// Roots maps the roots of a snapshot's tree to their folders inside.
+func Roots() map[string]string {
+	return map[string]string{snapshot.Workspace: runtime.Workspace, snapshot.Home: runtime.HomeDir}
+}
+
 // The first word after "guest" on the command line.
 const (
 	// ModeServe takes links on the listener that the host made. A second word is
@@ -14,8 +24,19 @@ const (
 	// ModeOnce serves one link, on stdin and stdout, and ends with it. A second word
 	// is the uid to change to, who gets the workspace and the home folder.
 	ModeOnce = "once"
+	// ModeFiles serves the workspace and the home folder to a snapshot.Store, on stdin
+	// and stdout: as a command, or as a first process, whose second word is as in ModeServe.
+	ModeFiles = "files"
 	// ModeHandOver gives its stdin and stdout to the guest as a link.
 	ModeHandOver = "hand-over"
 	// ModeMakeFolders makes the folders that the other words name, and exits.
 	ModeMakeFolders = "make-folders"
 )
+
+// ThrowawayMode returns the mode of a throwaway's guest.
+func ThrowawayMode(spec runtime.Spec) string {
+	if spec.FilesOf != "" {
+		return ModeFiles
+	}
+	return ModeOnce
+}

@@ -11,8 +11,10 @@ import (
 	"sync"
 	"syscall"
 
+	"berth/runtime"
 	"berth/runtime/detach"
 	"berth/runtime/link"
+	"berth/runtime/snapshot"
 )
 
 // Main is the guest. Its arguments begin with one of the modes.
@@ -31,6 +33,9 @@ func Main(args []string) error {
 		}
 		return err
 	}
+	if self, _ := os.Executable(); mode == ModeFiles && os.Getpid() != 1 && self == runtime.GuestPath {
+		return serveFiles()
+	}
 	// On its way out the guest kills every process that it can see.
 	if os.Getpid() != 1 {
 		return errors.New("the guest runs only as the first process of a sandbox")
@@ -38,6 +43,9 @@ func Main(args []string) error {
 	stop := catchSignals()
 	if err := lockDown(args[1:], mode == ModeOnce); err != nil {
 		return fmt.Errorf("lock down: %w", err)
+	}
+	if mode == ModeFiles {
+		return serveFiles()
 	}
 	if mode == ModeTrial {
 		evidence, err := gather()
@@ -69,6 +77,8 @@ func Main(args []string) error {
 	s.children.killAll()
 	return nil
 }
+
+func serveFiles() error { return snapshot.Serve(snapshot.NewConn(os.Stdin, os.Stdout), Roots()) }
 
 // serveOnce gives no process time to end: the kernel kills them all with the first.
 func (s *server) serveOnce(stop <-chan os.Signal) error {

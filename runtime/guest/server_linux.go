@@ -118,6 +118,8 @@ func (s *server) open(offer ssh.NewChannel) {
 			go ssh.DiscardRequests(requests)
 			s.serve(channel)
 		}
+	case link.ChannelFreeze:
+		s.children.freeze(offer)
 	case link.ChannelService:
 		s.service.report(offer)
 	case "direct-tcpip":

@@ -29,6 +29,10 @@ const (
 	ServiceSettled = "settled"
 )
 
+// ChannelFreeze is opened by the host. The guest sends a byte once every workload
+// has stopped, and lets them go on when the channel ends. A byte from the host ends the sandbox.
+const ChannelFreeze = "freeze@berth"
+
 // A Port is one of the guest's loopback ports. The guest opens a channel of that
 // type for each connection to it.
 type Port string

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/tui"
+)
+
+type snapshotWork func(onboard.Berth, context.Context, onboard.SnapshotRequest) (onboard.SnapshotResult, error)
+
+func (a *app) snapshot() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "snapshot", Short: "Keep, restore and move a sandbox's workspace and home folder", Args: cobra.NoArgs,
+		Example: "  berth snapshot create demo before\n  berth snapshot restore demo before\n  berth onboard twin --snapshot demo:before",
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("name what to do: create, list, restore, remove, export or import")
+		},
+	}
+	var yes bool
+	restore := a.snapshotVerb("restore NAME TAG", "Put a snapshot in place of the files, and keep one of what it replaces",
+		func(b onboard.Berth, ctx context.Context, q onboard.SnapshotRequest) (onboard.SnapshotResult, error) {
+			err := b.CheckRestore(q)
+			if err == nil && !yes {
+				err = a.confirm(ctx, fmt.Sprintf("Replace the files of %s with its snapshot %s, and end what runs in it?", q.Name, q.Tag))
+			}
+			if errors.Is(err, onboard.ErrNeedsConsent) {
+				err = onboard.Explain(err, q.Name, "snapshot", "restore", q.Name, q.Tag, "--yes")
+			}
+			if err != nil {
+				return onboard.SnapshotResult{}, err
+			}
+			return b.RestoreSnapshot(ctx, q)
+		})
+	restore.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.AddCommand(
+		a.snapshotVerb("create NAME [TAG]", "Take a snapshot; its tag is the time unless you give one", onboard.Berth.CreateSnapshot),
+		a.snapshotList(), restore,
+		a.snapshotVerb("remove NAME TAG", "Delete a snapshot, and free what no other uses", onboard.Berth.RemoveSnapshot),
+		a.snapshotVerb("export NAME TAG [FILE]", "Write a snapshot as one file; - is stdout", onboard.Berth.ExportSnapshot),
+		a.snapshotVerb("import NAME TAG FILE", "Check an exported file and keep it; - is stdin", onboard.Berth.ImportSnapshot))
+	return cmd
+}
+
+// snapshotVerb takes the number of its arguments from its usage.
+func (a *app) snapshotVerb(use, short string, work snapshotWork) *cobra.Command {
+	var q onboard.SnapshotRequest
+	words := strings.Fields(use)
+	cmd := &cobra.Command{Use: use, Short: short}
+	cmd.RunE = a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
+		name, rest := a.takeName(args)
+		if name, tag, joined := strings.Cut(name, ":"); joined { // as --snapshot takes it
+			q.Name, rest = name, append([]string{tag}, rest...)
+		} else {
+			q.Name = name
+		}
+		if most := len(words) - 2; q.Name == "" || len(rest) > most || len(rest) < most-strings.Count(use, "[") {
+			return errors.New("expected " + strings.Join(words[1:], " "))
+		}
+		padded := append(slices.Clone(rest), "", "")
+		q.Tag, q.File, q.Wait = padded[0], padded[1], time.Duration(a.wait)
+		q.Stream = struct {
+			io.Reader
+			io.Writer
+		}{a.stdin, a.stdout}
+		toStdout := words[0] == "export" && q.File == "-"
+		if toStdout && (a.json || isTerminal(a.stdout)) {
+			return errors.New("a snapshot goes to stdout only without --json, and not to a terminal")
+		}
+		result, err := work(b, ctx, q)
+		again := append([]string{"snapshot", words[0], q.Name}, rest...)
+		if yes, _ := cmd.Flags().GetBool("yes"); yes {
+			again = append(again, "--yes")
+		}
+		switch {
+		case err != nil:
+			return onboard.Explain(err, q.Name, again...)
+		case a.json:
+			a.printJSON(result)
+		case !toStdout:
+			tui.Snapshot(a.stdout, a.stderr, words[0], result)
+		}
+		return nil
+	})
+	if words[0] == "create" || words[0] == "import" {
+		cmd.Flags().BoolVar(&q.Replace, "replace", false, "replace a snapshot that has the tag")
+	}
+	a.jsonFlag(cmd)
+	a.waitFlag(cmd)
+	a.nameFlag(cmd)
+	cmd.ValidArgsFunction = completeSnapshot(cmd.ValidArgsFunction)
+	return cmd
+}
+
+func completeSnapshot(names cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) (tags []string, _ cobra.ShellCompDirective) {
+		b, err := locate()
+		switch {
+		case len(args) > 1:
+			return nil, cobra.ShellCompDirectiveDefault
+		case len(args) == 0 || err != nil:
+			return names(cmd, args, typed)
+		}
+		all, _ := b.Snapshots(args[0])
+		for _, s := range all {
+			tags = append(tags, s.Tag)
+		}
+		return tags, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (a *app) snapshotList() *cobra.Command {
+	cmd := &cobra.Command{Use: "list NAME", Short: "List the snapshots, oldest first",
+		RunE: a.action(func(_ context.Context, b onboard.Berth, args []string) error {
+			name, err := a.onlyName(args, false)
+			if err != nil {
+				return err
+			}
+			all, err := b.Snapshots(name)
+			switch {
+			case err != nil:
+				return a.report(name, onboard.Explain(err, name, "snapshot", "list", name))
+			case a.json:
+				a.printJSON(struct {
+					Name      string                   `json:"name"`
+					Snapshots []onboard.SnapshotResult `json:"snapshots"`
+				}{name, all})
+			default:
+				tui.Snapshots(a.stdout, name, all)
+			}
+			return nil
+		})}
+	a.jsonFlag(cmd)
+	a.nameFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,267 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"time"
+
+	"berth/journal"
+	"berth/registry"
+	"berth/runtime/snapshot"
+)
+
+// A SnapshotRequest is one command line of `berth snapshot`.
+type SnapshotRequest struct {
+	Name, Tag string
+	File      string // "-" is Stream
+	Stream    io.ReadWriter
+	Replace   bool // a snapshot that has the tag already
+	Wait      time.Duration
+}
+
+func (q SnapshotRequest) ref() snapshotRef { return snapshotRef{q.Name, q.Tag} }
+
+func (q SnapshotRequest) check() error {
+	if err := snapshot.CheckTag(q.Tag); err != nil {
+		return UsageError{err}
+	}
+	return registry.CheckName(q.Name)
+}
+
+// A SnapshotResult describes a snapshot, and what a command did with it.
+type SnapshotResult struct {
+	Name     string    `json:"name"`
+	Tag      string    `json:"tag"`
+	Status   Status    `json:"status"` // ready, damaged, or missing once it is removed
+	Time     time.Time `json:"time,omitzero"`
+	Files    int64     `json:"files"`
+	Bytes    int64     `json:"bytes"`
+	Skipped  int64     `json:"skipped"`
+	File     string    `json:"file,omitempty"`
+	Kept     string    `json:"kept,omitempty"` // the tag of what a restore replaced
+	Detail   string    `json:"detail,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
+}
+
+func describeSnapshot(ref snapshotRef, s snapshot.Snapshot) SnapshotResult {
+	return SnapshotResult{Name: ref.name, Tag: ref.tag, Status: StatusReady, Time: s.Time, Files: s.Tree.Files, Bytes: s.Tree.Bytes, Skipped: s.Tree.Skipped}
+}
+
+var errTagTaken = errors.New("a snapshot with other files has that tag")
+
+func bothRoots() []string { return []string{snapshot.Home, snapshot.Workspace} }
+
+func mountWarnings(row registry.Row) (warnings []string) {
+	for _, m := range row.Sandbox.Receipt.Inputs.Mounts {
+		warnings = append(warnings, fmt.Sprintf("the mount at %s is no part of a snapshot", m.Guest))
+	}
+	return warnings
+}
+
+// holdFiles takes the lock of a name whose files are to be read or replaced.
+func (b Berth) holdFiles(ctx context.Context, q SnapshotRequest, work string) (*nameLock, stored, error) {
+	if s, err := b.loadKnown(q.Name); err != nil {
+		return nil, s, err
+	}
+	lock, err := b.lock(ctx, q.Name, q.Wait)
+	if err != nil {
+		return nil, stored{}, err
+	}
+	lock.sign(work)
+	s, err := b.loadKnown(q.Name)
+	switch {
+	case err != nil:
+	case s.destroying():
+		err = errDestroying
+	case !s.row.HasSandbox():
+		err = errUnfinished
+	default:
+		return lock, s, nil
+	}
+	lock.release()
+	return nil, s, err
+}
+
+// CreateSnapshot stores a sandbox's workspace and home folder as they are now. Without a tag, the time is its tag.
+func (b Berth) CreateSnapshot(ctx context.Context, q SnapshotRequest) (result SnapshotResult, err error) {
+	untagged := q.Tag == ""
+	if q.Tag = cmp.Or(q.Tag, time.Now().UTC().Format("20060102-150405")); q.check() != nil {
+		return result, q.check()
+	}
+	lock, s, err := b.holdFiles(ctx, q, "`berth snapshot create`")
+	if err != nil {
+		return result, err
+	}
+	defer lock.release()
+	store, err := b.snapshots(ctx, q.Name)
+	if err != nil {
+		return result, err
+	}
+	defer store.Close()
+	if untagged && b.hasTag(q.ref()) {
+		q.Tag = b.nextTag(q.Name, q.Tag)
+	}
+	made := snapshot.Snapshot{Time: time.Now().UTC()}
+	if made.Tree, err = b.captureFiles(ctx, s.row, store, snapshot.Selection{Roots: bothRoots()}); err == nil {
+		made, err = b.commitSnapshot(store, q, made)
+	}
+	if err != nil {
+		_ = store.Collect() // the next snapshot tries again
+		return result, err
+	}
+	result = describeSnapshot(q.ref(), made)
+	result.Warnings = mountWarnings(s.row)
+	return result, nil
+}
+
+func (b Berth) hasTag(ref snapshotRef) bool {
+	_, err := snapshot.Load(b.Home.Snapshots(ref.name), ref.tag)
+	return !errors.Is(err, snapshot.ErrNoSuchTag)
+}
+
+// nextTag returns a stem with a number above those that it has.
+func (b Berth) nextTag(name, stem string) string {
+	all, _ := snapshot.List(b.Home.Snapshots(name))
+	last := 0
+	for _, listed := range all {
+		var n int
+		_, _ = fmt.Sscanf(listed.Tag, stem+"-%d", &n) // which leaves 0 for another stem
+		last = max(last, n)
+	}
+	return fmt.Sprint(stem, "-", last+1)
+}
+
+// commitSnapshot accepts a tag that has the same files already, so that a killed command can be repeated.
+func (b Berth) commitSnapshot(store *snapshot.Store, q SnapshotRequest, made snapshot.Snapshot) (snapshot.Snapshot, error) {
+	old, err := snapshot.Load(b.Home.Snapshots(q.Name), q.Tag)
+	switch {
+	case errors.Is(err, snapshot.ErrNoSuchTag):
+		return made, store.Commit(q.Tag, made)
+	case err == nil && reflect.DeepEqual(old.Tree, made.Tree):
+		return old, store.Commit(q.Tag, old)
+	case !q.Replace:
+		return made, fmt.Errorf("%s: %w", q.Tag, errTagTaken)
+	}
+	if err := store.Commit(q.Tag, made); err != nil {
+		return made, err
+	}
+	return made, store.Collect()
+}
+
+// Snapshots lists a name's, oldest first. It takes no lock.
+func (b Berth) Snapshots(name string) ([]SnapshotResult, error) {
+	if err := registry.CheckName(name); err != nil {
+		return nil, err
+	}
+	all, err := snapshot.List(b.Home.Snapshots(name))
+	if _, unknown := b.loadKnown(name); err == nil && len(all) == 0 && errors.Is(unknown, errNoSuchSandbox) {
+		return nil, unknown
+	}
+	results := make([]SnapshotResult, len(all))
+	for i, listed := range all {
+		if results[i] = describeSnapshot(snapshotRef{name, listed.Tag}, listed.Snapshot); listed.Err != nil {
+			results[i].Status, results[i].Detail = StatusDamaged, oneLine(listed.Err)
+		}
+	}
+	return results, err
+}
+
+// RemoveSnapshot deletes a snapshot if there is one, and frees what no other uses.
+func (b Berth) RemoveSnapshot(ctx context.Context, q SnapshotRequest) (SnapshotResult, error) {
+	result := SnapshotResult{Name: q.Name, Tag: q.Tag, Status: StatusMissing}
+	if _, none := os.Stat(b.Home.Snapshots(q.Name)); q.check() != nil || errors.Is(none, os.ErrNotExist) {
+		return result, q.check()
+	}
+	store, err := b.snapshots(ctx, q.Name)
+	if err != nil {
+		return result, err
+	}
+	defer store.Close()
+	return result, store.Remove(q.Tag)
+}
+
+func contentsOf(s snapshot.Snapshot) snapshot.Contents {
+	return snapshot.Contents{Trees: []snapshot.Tree{s.Tree}}
+}
+
+// ExportSnapshot writes a snapshot as one file, which appears only when it is whole.
+func (b Berth) ExportSnapshot(ctx context.Context, q SnapshotRequest) (SnapshotResult, error) {
+	if err := q.check(); err != nil {
+		return SnapshotResult{}, err
+	}
+	store, found, err := b.openSnapshot(ctx, q.ref())
+	if err != nil {
+		return SnapshotResult{}, err
+	}
+	defer store.Close()
+	result := describeSnapshot(q.ref(), found)
+	result.File = cmp.Or(q.File, q.Name+"-"+q.Tag+".snapshot")
+	export := func(w io.Writer) error { return q.ref().blame(store.Export(ctx, w, found, contentsOf(found))) }
+	if q.File == "-" {
+		return result, export(q.Stream)
+	}
+	return result, journal.WriteStream(result.File, export)
+}
+
+// ImportSnapshot validates an exported file, and only then lists it. The name needs no sandbox.
+func (b Berth) ImportSnapshot(ctx context.Context, q SnapshotRequest) (result SnapshotResult, err error) {
+	if err := q.check(); err != nil {
+		return result, err
+	}
+	var in io.Reader = q.Stream
+	if q.File != "-" {
+		file, err := os.Open(q.File)
+		if err != nil {
+			return result, UsageError{err}
+		}
+		defer file.Close()
+		in = file
+	}
+	// A destroy that is under way would take it, or leave a part.
+	lock, err := b.lock(ctx, q.Name, q.Wait)
+	if err != nil {
+		return result, err
+	}
+	defer lock.release()
+	if s, _ := b.load(q.Name); s.destroying() {
+		return result, errDestroying
+	}
+	store, err := b.snapshots(ctx, q.Name)
+	if err != nil {
+		return result, err
+	}
+	defer store.Close()
+	found, err := snapshot.Import(ctx, store, interruptible(ctx, in), contentsOf)
+	if err == nil {
+		if roots, _ := store.Check(found.Tree); !slices.Equal(roots, bothRoots()) {
+			err = fmt.Errorf("%w: it lacks the workspace or the home folder", snapshot.ErrInvalid)
+		}
+	}
+	if err == nil {
+		found, err = b.commitSnapshot(store, q, found)
+	}
+	if err != nil {
+		_ = store.Collect() // the next snapshot tries again
+		return result, fmt.Errorf("%s: %w", q.File, err)
+	}
+	result = describeSnapshot(q.ref(), found)
+	result.File = q.File
+	return result, nil
+}
+
+// interruptible is for a pipe, which may never end.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
+}

@@ -1,0 +1,51 @@
+package tui
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"berth/onboard"
+)
+
+// Snapshot says what a verb of `berth snapshot` has done.
+func Snapshot(w, warnings io.Writer, verb string, r onboard.SnapshotResult) {
+	for _, warning := range r.Warnings {
+		fmt.Fprintln(warnings, "berth:", line(warning))
+	}
+	ref, size := r.Name+":"+r.Tag, fmt.Sprintf("%d files, %s", r.Files, units.BytesSize(float64(r.Bytes)))
+	if r.Skipped > 0 {
+		size += fmt.Sprintf("; %d sockets, FIFOs or devices skipped", r.Skipped)
+	}
+	switch verb {
+	case "create":
+		fmt.Fprintf(w, "Took the snapshot %s (%s).\n", ref, size)
+	case "restore":
+		fmt.Fprintf(w, "Restored %s (%s). What it replaced is %s:%s.\n", ref, size, r.Name, r.Kept)
+	case "remove":
+		fmt.Fprintf(w, "%s is gone.\n", ref)
+	case "export":
+		fmt.Fprintf(w, "Exported %s to %s (%s).\n", ref, line(r.File), size)
+	case "import":
+		fmt.Fprintf(w, "Imported %s as %s (%s).\n", line(r.File), ref, size)
+	}
+}
+
+// Snapshots writes a line for each of a name's.
+func Snapshots(w io.Writer, name string, all []onboard.SnapshotResult) {
+	if len(all) == 0 {
+		fmt.Fprintf(w, "There are no snapshots. Take one with `berth snapshot create %s`.\n", name)
+		return
+	}
+	rows := [][]string{{"TAG", "TAKEN", "FILES", "SIZE"}}
+	for _, s := range all {
+		row := []string{s.Tag, s.Time.Local().Format(time.DateTime), fmt.Sprint(s.Files), units.BytesSize(float64(s.Bytes))}
+		if s.Status == onboard.StatusDamaged {
+			row = []string{s.Tag, "damaged: " + s.Detail}
+		}
+		rows = append(rows, row)
+	}
+	table(w, rows)
+}

@@ -13,6 +13,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/klauspost/compress/zstd"
+
 	"berth/journal"
 )
 
@@ -37,8 +39,8 @@ func (s *Store) Export(ctx context.Context, w io.Writer, head journal.Record, co
 	if err != nil {
 		return err
 	}
-	if len(line) > maxHead {
-		return fmt.Errorf("its record is larger than the limit of %d MiB", maxHead>>20)
+	if len(line) > maxHead || crowded(line) {
+		return fmt.Errorf("its record is larger than the limit of %d MiB or %d values", maxHead>>20, maxValues)
 	}
 	out := bufio.NewWriterSize(w, wireBuffer)
 	_, err = out.Write(line)
@@ -92,7 +94,11 @@ func Import[T journal.Record](ctx context.Context, s *Store, r io.Reader, conten
 		return head, invalid("%.200s", err)
 	}
 	head, _ = record.(T)
-	brought, err := s.readObjects(ctx, in)
+	most, err := contentsOf(head).allowance()
+	if err != nil {
+		return head, err
+	}
+	brought, err := s.readObjects(ctx, in, most)
 	if err != nil {
 		return head, err
 	}
@@ -120,8 +126,8 @@ func readHead(in *bufio.Reader) (line []byte, err error) {
 		part, err = in.ReadSlice('\n')
 		line = append(line, part...)
 	}
-	if len(line) > maxHead {
-		return nil, invalid("its record is larger than the limit of %d MiB", maxHead>>20)
+	if len(line) > maxHead || crowded(line) {
+		return nil, invalid("its record is larger than the limit of %d MiB or %d values", maxHead>>20, maxValues)
 	}
 	return line, cutShort(err)
 }
@@ -133,11 +139,29 @@ func cutShort(err error) error {
 	return err
 }
 
-func (s *Store) readObjects(ctx context.Context, in *bufio.Reader) (map[Digest]bool, error) {
+// An allowance is the most that a bundle's objects may come to.
+type allowance struct{ objects, bytes int64 }
+
+// allowance follows from what the record says, so that a small one cannot front a vast bundle.
+func (c Contents) allowance() (most allowance, err error) {
+	for _, tree := range c.Trees {
+		if tree.Bytes < 0 || tree.Bytes > MaxBytes || tree.Files < 0 || tree.Files > MaxEntries {
+			return most, invalid("%s", ErrTooLarge)
+		}
+		most.objects += int64(len(tree.Pages)) + tree.Files + tree.Bytes/chunkSize
+		most.bytes += int64(len(tree.Pages))*maxObject + tree.Bytes
+	}
+	for _, blob := range c.Blobs {
+		most.objects, most.bytes = most.objects+int64(len(blob)), most.bytes+int64(len(blob))*chunkSize
+	}
 	// Twice a tree's limits, and a little more: a tape has two trees.
-	const mostBytes, mostObjects = 2*MaxBytes + 1<<30, 2*MaxEntries + 1<<18
+	return allowance{min(most.objects, 2*MaxEntries+1<<18), min(most.bytes, 2*MaxBytes+1<<30)}, nil
+}
+
+func (s *Store) readObjects(ctx context.Context, in *bufio.Reader, most allowance) (map[Digest]bool, error) {
 	brought := map[Digest]bool{}
 	var data, frame []byte
+	var room scratch
 	for total := int64(0); ctx.Err() == nil; total += int64(len(data)) {
 		var length uint32
 		if err := binary.Read(in, binary.LittleEndian, &length); err != nil {
@@ -148,8 +172,10 @@ func (s *Store) readObjects(ctx context.Context, in *bufio.Reader) (map[Digest]b
 			return brought, nil
 		case length == 0:
 			return nil, cmp.Or(err, invalid("something follows its end"))
-		case length > 2*maxObject || total > mostBytes || len(brought) == mostObjects:
-			return nil, invalid("%s", ErrTooLarge)
+		case length > 2*maxObject:
+			return nil, invalid("an object is larger than the limit of %d MiB", maxObject>>20)
+		case total > most.bytes || int64(len(brought)) == most.objects:
+			return nil, invalid("it holds more than it says")
 		}
 		frame = slices.Grow(frame[:0], sha256.Size+int(length))[:sha256.Size+int(length)]
 		if _, err := io.ReadFull(in, frame); err != nil {
@@ -157,11 +183,16 @@ func (s *Store) readObjects(ctx context.Context, in *bufio.Reader) (map[Digest]b
 		}
 		digest, packed := Digest(frame), frame[sha256.Size:]
 		var err error
-		if data, err = s.unzip.DecodeAll(packed, data[:0]); err != nil || sha256.Sum256(data) != digest || brought[digest] {
+		data, err = s.unzip.DecodeAll(packed, data[:0])
+		if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
+			return nil, invalid("an object is larger than the limit of %d MiB", maxObject>>20)
+		}
+		if err != nil || sha256.Sum256(data) != digest || brought[digest] {
 			return nil, invalid("the object %.12s does not match its digest, or is there twice", digest)
 		}
-		if brought[digest] = true; len(data) > 0 {
-			if err := s.add(digest, packed, len(data), false); err != nil {
+		brought[digest] = true
+		if spoilt, whole := s.holds(digest, data, &room); !whole && len(data) > 0 {
+			if err := s.add(digest, packed, len(data), spoilt); err != nil {
 				return nil, err
 			}
 		}

@@ -120,7 +120,7 @@ func (s *Store) putBatch(b *batch) (err error) {
 	data := b.data
 	for i := 0; i < len(b.steps) && err == nil; i++ {
 		if step := &b.steps[i]; step.entry == nil {
-			step.digest, b.scratch, err = s.put(data[:step.size], b.scratch)
+			step.digest, err = s.put(data[:step.size], &b.scratch)
 			data = data[step.size:]
 		}
 	}
@@ -164,7 +164,7 @@ func (p *pager) turn() error {
 	if err != nil {
 		return err
 	}
-	digest, _, err := p.store.put(text, nil)
+	digest, err := p.store.put(text, new(scratch))
 	p.digests, p.page, p.weight = append(p.digests, digest), page{}, 0
 	return err
 }

@@ -11,7 +11,7 @@ import (
 type batch struct {
 	steps   []step
 	data    []byte
-	scratch []byte
+	scratch scratch
 	done    chan error
 }
 

@@ -63,10 +63,10 @@ func conclude(c Conn) error {
 }
 
 func (s *Store) getBatch(b *batch) (err error) {
-	b.data = slices.Grow(b.data, 2*chunkSize+1024) // the decoder is quicker with room to spare
+	b.data = slices.Grow(b.data, 2*chunkSize+decoderSlack)
 	for i := 0; i < len(b.steps) && err == nil; i++ {
 		if b.steps[i].entry == nil {
-			b.data, b.scratch, err = s.get(b.steps[i].digest, b.data, b.scratch)
+			b.data, b.scratch.frame, err = s.get(b.steps[i].digest, b.data, b.scratch.frame)
 		}
 	}
 	return err

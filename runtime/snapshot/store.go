@@ -3,9 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +23,8 @@ const (
 	packBytes   = 256 << 20
 	packObjects = 50_000
 	workers     = 4
+	// decoderSlack is room after an object, with which the decoder is quicker.
+	decoderSlack = 1024
 )
 
 // A packIndex lists the objects of a pack, which is their zstd frames end to end.
@@ -39,9 +39,10 @@ func (packIndex) Format() (string, int) { return "pack", 1 }
 
 type pack struct {
 	packIndex
-	id   string
-	file *os.File
-	end  int64
+	id    string
+	file  *os.File
+	end   int64
+	fresh bool // written since the store was opened
 }
 
 type place struct {
@@ -77,22 +78,25 @@ func kinds() []journal.Kind {
 
 // Open waits for the lock at a path, and then opens the store in a folder, which need not exist.
 func Open(ctx context.Context, dir, lock string) (*Store, error) {
-	return open(ctx, dir, lock, kinds()...)
-}
-
-func open(ctx context.Context, dir, lock string, kinds ...journal.Kind) (s *Store, err error) {
-	s = &Store{dir: dir, decoder: journal.NewDecoder(kinds...), objects: map[Digest]place{}}
-	// Neither can fail with these options. Each object has its digest, so a frame needs no checksum.
-	s.zip, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(workers), zstd.WithWindowSize(chunkSize))
-	s.unzip, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxObject), zstd.WithDecoderConcurrency(workers))
-	if s.lock, err = journal.WaitLock(ctx, lock); err != nil {
+	held, err := journal.WaitLock(ctx, lock)
+	if err != nil {
 		return nil, err
 	}
+	s := unopened(dir, kinds()...)
+	s.lock = held
 	if err := s.loadPacks(); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func unopened(dir string, kinds ...journal.Kind) *Store {
+	s := &Store{dir: dir, decoder: journal.NewDecoder(kinds...), objects: map[Digest]place{}}
+	// Neither can fail with these options. Each object has its digest, so a frame needs no checksum.
+	s.zip, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(workers), zstd.WithWindowSize(chunkSize))
+	s.unzip, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxObject), zstd.WithDecoderConcurrency(workers))
+	return s
 }
 
 func (s *Store) packPath(id, extension string) string {
@@ -143,38 +147,27 @@ func (s *Store) note(p *pack, digest Digest, length, size int32) {
 
 // Close releases the store. What was put and is not named by a snapshot may go.
 func (s *Store) Close() {
+	s.release()
+	s.lock.Unlock()
+}
+
+func (s *Store) release() {
 	s.sealing.Wait()
 	for _, p := range s.packs {
 		p.file.Close()
 	}
 	s.unzip.Close()
-	s.lock.Unlock()
 }
 
-func (s *Store) find(digest Digest) (at place, found bool) {
+// add appends a frame to the pack that is being written, unless the object is there and not in the pack replaced.
+func (s *Store) add(digest Digest, frame []byte, size int, replaced *pack) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at, found = s.objects[digest]
-	return at, found
-}
-
-// put stores an object unless it is there. scratch is room for the frame, and is returned for the next.
-func (s *Store) put(data, scratch []byte) (Digest, []byte, error) {
-	digest := Digest(sha256.Sum256(data))
-	if _, found := s.find(digest); found {
-		return digest, scratch, nil
-	}
-	scratch = s.zip.EncodeAll(data, scratch[:0])
-	return digest, scratch, s.add(digest, scratch, len(data), false)
-}
-
-// add appends a frame to the pack that is being written. With again, it does so for an object that is in another.
-func (s *Store) add(digest Digest, frame []byte, size int, again bool) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, found := s.objects[digest]; found && !again {
+	at, found := s.objects[digest]
+	if found && at.pack != replaced {
 		return nil
 	}
+	s.littered = s.littered || found
 	if s.writing == nil {
 		if err := s.beginPack(); err != nil {
 			return err
@@ -199,7 +192,7 @@ func (s *Store) mark() (err error) {
 }
 
 func (s *Store) beginPack() (err error) {
-	p := &pack{id: home.NewID()}
+	p := &pack{id: home.NewID(), fresh: true}
 	path := s.packPath(p.id, ".pack")
 	if err := cmp.Or(s.mark(), journal.MakeDir(filepath.Dir(path))); err != nil {
 		return err
@@ -237,68 +230,4 @@ func (s *Store) flush() error {
 	s.mu.Unlock()
 	s.sealing.Wait()
 	return s.broken
-}
-
-func (s *Store) missing(digest Digest) error {
-	return cmp.Or(s.damage, error(&journal.DamagedError{Path: s.dir, Err: fmt.Errorf("the object %.12s is missing", digest)}))
-}
-
-// frame returns an object as it is stored, in scratch if that has the room.
-func (s *Store) frame(digest Digest, scratch []byte) (_ []byte, at place, err error) {
-	s.mu.Lock()
-	at, found := s.objects[digest]
-	if found && at.pack.file == nil {
-		at.pack.file, err = os.Open(s.packPath(at.pack.id, ".pack"))
-	}
-	s.mu.Unlock()
-	if !found || at.length < 0 || at.length > 2*maxObject {
-		return scratch, at, s.missing(digest)
-	}
-	if scratch = append(scratch[:0], make([]byte, at.length)...); err == nil {
-		_, err = at.pack.file.ReadAt(scratch, at.offset)
-	}
-	if err != nil {
-		err = &journal.DamagedError{Path: s.packPath(at.pack.id, ".pack"), Err: err}
-	}
-	return scratch, at, err
-}
-
-// get appends an object to into, once it has proved to be the one that was asked for.
-func (s *Store) get(digest Digest, into, scratch []byte) (_, _ []byte, err error) {
-	scratch, at, err := s.frame(digest, scratch)
-	if err != nil {
-		return into, scratch, err
-	}
-	// The decoder's limit counts what its buffer holds already.
-	data, err := s.unzip.DecodeAll(scratch, into[len(into):])
-	if err != nil || len(data) != int(at.size) || sha256.Sum256(data) != digest {
-		return into, scratch, &journal.DamagedError{Path: s.packPath(at.pack.id, ".pack"), Err: fmt.Errorf("the object %.12s does not match its digest", digest)}
-	}
-	return append(into, data...), scratch, nil
-}
-
-// A Blob is any bytes in a store, as the digests of their chunks.
-type Blob []Digest
-
-// Put stores bytes.
-func (s *Store) Put(data []byte) (blob Blob, err error) {
-	for ; len(data) > 0 && err == nil; data = data[min(len(data), chunkSize):] {
-		var digest Digest
-		digest, _, err = s.put(data[:min(len(data), chunkSize)], nil)
-		blob = append(blob, digest)
-	}
-	return blob, err
-}
-
-// Get returns what Put stored, or a file's content, if that is at most limit bytes.
-func (s *Store) Get(blob Blob, limit int) (data []byte, err error) {
-	for _, digest := range blob {
-		if data, _, err = s.get(digest, data, nil); err != nil {
-			return nil, err
-		}
-		if len(data) > limit {
-			return nil, invalid("a part of it is larger than the limit of %d bytes", limit)
-		}
-	}
-	return data, nil
 }

@@ -66,7 +66,31 @@ type Listed struct {
 }
 
 // List returns the snapshots of the store in a folder, oldest first. It needs no lock.
-func List(dir string) ([]Listed, error) { return list(journal.NewDecoder(kinds()...), dir) }
+// One that needs a lost or cut pack has an error, but no content is read to find one.
+func List(dir string) ([]Listed, error) {
+	s := unopened(dir, kinds()...)
+	defer s.release()
+	before, _ := journal.Names(s.packPath("", ""))
+	all, err := list(s.decoder, dir)
+	if err != nil || len(all) == 0 {
+		return all, err
+	}
+	unreadable := s.loadPacks()
+	suspect := unreadable != nil || len(before) != 2*len(s.packs)
+	checked := slices.Clone(all)
+	for i, listed := range checked {
+		lost := slices.ContainsFunc(listed.Tree.Pages, func(page Digest) bool { return s.objects[page].pack == nil })
+		if listed.Err == nil && (suspect || lost) {
+			_, err := s.Check(listed.Tree)
+			checked[i].Err = cmp.Or(unreadable, err)
+		}
+	}
+	// What moves while a writer is at work is not lost.
+	if after, _ := journal.Names(s.packPath("", "")); !slices.Equal(before, after) {
+		return all, nil
+	}
+	return checked, nil
+}
 
 func list(decoder journal.Decoder, dir string) (all []Listed, err error) {
 	files, err := journal.Names(filepath.Join(dir, "tags"))
@@ -114,104 +138,4 @@ func (s *Store) Remove(tag string) error {
 		return err
 	}
 	return s.Collect()
-}
-
-// Collect frees every object that no snapshot names. While one cannot be read it frees none, since that may name any.
-func (s *Store) Collect() error {
-	all, err := list(s.decoder, s.dir)
-	if err != nil {
-		return err
-	}
-	live := map[Digest]bool{}
-	for _, listed := range all {
-		if listed.Err != nil || s.reach(listed.Tree, live) != nil {
-			return nil //nolint:nilerr // the list and the doctor tell of the damage
-		}
-	}
-	s.sealing.Wait()
-	// What is wholly unused goes first, since rewriting the rest takes room.
-	used := func(p *pack) func(Digest) bool {
-		return func(d Digest) bool { return live[d] && s.objects[d].pack == p }
-	}
-	if err := s.drop(func(p *pack) bool { return !slices.ContainsFunc(p.Digests, used(p)) }); err != nil {
-		return err
-	}
-	for _, p := range slices.Clone(s.packs) {
-		if keep := slices.DeleteFunc(slices.Clone(p.Digests), func(d Digest) bool { return !used(p)(d) }); len(keep) < len(p.Digests) {
-			if err := s.rewrite(p, keep); err != nil {
-				return err
-			}
-		}
-	}
-	s.littered, s.marked = false, false
-	return cmp.Or(s.flush(), s.dropUnknown(), journal.Remove(s.litterMark()))
-}
-
-// reach adds the objects of a tree to a set.
-func (s *Store) reach(tree Tree, set map[Digest]bool) error {
-	for _, digest := range tree.Pages {
-		set[digest] = true
-	}
-	return s.Walk(tree, func(_ func() string, e Entry) error {
-		for _, digest := range e.Chunks {
-			set[digest] = true
-		}
-		return nil
-	})
-}
-
-func (s *Store) rewrite(old *pack, keep []Digest) error {
-	if err := s.flush(); err != nil {
-		return err
-	}
-	var frame []byte
-	for _, digest := range keep {
-		var at place
-		var err error
-		if frame, at, err = s.frame(digest, frame); err == nil {
-			err = s.add(digest, frame, int(at.size), true)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := s.flush(); err != nil {
-		return err
-	}
-	return s.drop(func(p *pack) bool { return p == old })
-}
-
-func (s *Store) drop(unwanted func(*pack) bool) error {
-	for _, p := range slices.Clone(s.packs) {
-		if !unwanted(p) {
-			continue
-		}
-		for _, digest := range p.Digests {
-			if s.objects[digest].pack == p {
-				delete(s.objects, digest)
-			}
-		}
-		if p.file.Close(); s.writing == p {
-			s.writing = nil
-		}
-		s.packs = slices.DeleteFunc(s.packs, func(other *pack) bool { return other == p })
-		if err := journal.Remove(s.packPath(p.id, ".json")); err != nil {
-			return err
-		}
-		if err := journal.Remove(s.packPath(p.id, ".pack")); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// dropUnknown removes what killed writers left, and damaged packs, which no snapshot has turned out to need.
-func (s *Store) dropUnknown() error {
-	files, err := journal.Names(filepath.Join(s.dir, "packs"))
-	for _, file := range files {
-		if !slices.ContainsFunc(s.packs, func(p *pack) bool { return file == p.id+".pack" || file == p.id+".json" }) {
-			err = cmp.Or(err, journal.Remove(s.packPath(file, "")))
-		}
-	}
-	return err
 }

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 
@@ -22,6 +23,28 @@ type page struct {
 
 func (page) Format() (string, int) { return "entries", 1 }
 
+// maxValues bounds the memory that a record takes: two bytes of JSON can ask for a whole Entry.
+const maxValues = 1 << 18
+
+// crowded says whether JSON has more than maxValues commas outside its strings.
+func crowded(text []byte) bool {
+	if bytes.Count(text, []byte(",")) <= maxValues {
+		return false
+	}
+	commas, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == ',' && !quoted:
+			commas++
+		}
+	}
+	return commas > maxValues
+}
+
 // Walk visits a tree's entries in order, each with its path, once it has passed every check that needs no content.
 func (s *Store) Walk(tree Tree, visit func(path func() string, e Entry) error) error {
 	var o order
@@ -30,6 +53,9 @@ func (s *Store) Walk(tree Tree, visit func(path func() string, e Entry) error) e
 		text, _, err := s.get(digest, nil, nil)
 		if err != nil {
 			return err
+		}
+		if crowded(text) {
+			return invalid("a page has more than the limit of %d values", maxValues)
 		}
 		record, err := s.decoder.Decode(text)
 		if err != nil {
@@ -54,7 +80,7 @@ func (s *Store) Walk(tree Tree, visit func(path func() string, e Entry) error) e
 			}
 		}
 	}
-	if files != tree.Files || o.bytes != tree.Bytes || o.entries == 0 {
+	if files != tree.Files || o.bytes != tree.Bytes || o.entries == 0 || tree.Skipped < 0 {
 		return invalid("it does not hold as much as it says")
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 
 func (a *app) ask() *cobra.Command {
 	var turn agent.Turn
+	var tape *string // nil without --record
 	cmd := &cobra.Command{
 		Use:     "ask NAME PROMPT",
 		Short:   "Run one turn of the agent, and print its reply",
@@ -27,39 +28,52 @@ func (a *app) ask() *cobra.Command {
 			if name == "" || len(words) == 0 && isTerminal(a.stdin) {
 				return errors.New("give a sandbox's name and a prompt")
 			}
-			again := askAgain(name, turn.Conversation, words)
+			again := askAgain(name, turn.Conversation, tape, words)
 			if turn.Prompt = strings.Join(words, " "); len(words) == 0 || turn.Prompt == "-" {
 				turn.Prompt, err = readPrompt(ctx, a.stdin)
 			}
-			var reply string
-			if err == nil {
-				reply, err = b.Ask(ctx, name, turn)
+			var made onboard.Recording
+			if err == nil && tape != nil {
+				made, err = b.Record(ctx, name, turn, *tape, tui.Plain(a.stderr))
+			} else if err == nil {
+				made.Reply, err = b.Ask(ctx, name, turn)
+			}
+			// A reply is worth having even if its tape could not be made.
+			if !a.json && (err == nil || made.Reply != "") {
+				fmt.Fprintln(a.stdout, tui.Clean(made.Reply))
 			}
 			switch {
 			case err != nil:
 				return onboard.Explain(err, name, again...)
 			case a.json:
 				a.printJSON(struct {
-					Name  string `json:"name"`
-					Reply string `json:"reply"`
-				}{name, reply})
-			default:
-				fmt.Fprintln(a.stdout, tui.Clean(reply))
+					Name string `json:"name"`
+					onboard.Recording
+				}{name, made})
+			case tape != nil:
+				tui.Recorded(a.stderr, made)
 			}
 			return nil
 		}),
 	}
 	cmd.Flags().StringVar(&turn.Conversation, "conversation", "", "continue the conversation with this `ID`, or begin it")
+	cmd.Flags().Func("record", "keep the turn in the file `TAPE`, for berth replay", func(file string) error {
+		tape = &file
+		return nil
+	})
 	a.jsonFlag(cmd)
 	a.nameFlag(cmd)
 	return cmd
 }
 
 // askAgain is the command line once more, for a remedy.
-func askAgain(name, conversation string, words []string) []string {
+func askAgain(name, conversation string, tape *string, words []string) []string {
 	again := []string{"ask", name}
 	if conversation != "" {
 		again = append(again, "--conversation", conversation)
+	}
+	if tape != nil {
+		again = append(again, "--record", *tape)
 	}
 	if slices.ContainsFunc(words, func(word string) bool { return word != "-" && strings.HasPrefix(word, "-") }) {
 		again = append(again, "--")

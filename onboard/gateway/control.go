@@ -22,6 +22,7 @@ const (
 	orderReload  order = 'l' // read the row, then report
 	orderConnect order = 'c' // read the row, wait for each bridge to connect or fail, then report
 	orderLink    order = 'k' // report, then become a stream to the guest
+	orderTap     order = 't' // report, then send each exchange, until a byte asks for the end
 	orderPolicy  order = 'p' // read the grants and write the denials, with or without a link; the report is empty
 )
 
@@ -33,6 +34,7 @@ type Report struct {
 	Channels string             `json:"channels,omitempty"` // the digest of those in force
 	Bridges  []messaging.Status `json:"bridges,omitempty"`
 	Ports    []PortStatus       `json:"ports,omitempty"`
+	Tapped   bool               `json:"tapped,omitempty"` // by another command, so this one gets no tap
 	Problem  string             `json:"problem,omitempty"`
 	Fault    runtime.Fault      `json:"fault,omitempty"`
 }
@@ -63,7 +65,7 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 	var stream io.ReadWriteCloser
 	if err == nil {
 		switch order(asked[0]) {
-		case orderReport:
+		case orderReport, orderTap:
 		case orderReload:
 			err = g.reload(ctx, false)
 		case orderConnect:
@@ -86,6 +88,10 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 		report.Fault, report.Problem = sorted.Fault, sorted.Cause.Error()
 	} else if err != nil {
 		report.Problem = err.Error()
+	}
+	if err == nil && order(asked[0]) == orderTap {
+		g.serveTap(conn, report)
+		return
 	}
 	_ = json.NewEncoder(conn).Encode(report)
 	if err == nil && stream != nil {

@@ -36,6 +36,7 @@ type gateway struct {
 	hub       *messaging.Hub
 	ports     ports
 	egress    *egress
+	tap       atomic.Pointer[tap] // nil unless a turn is being recorded
 }
 
 // config is all that the gateway takes from the row.

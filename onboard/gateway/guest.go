@@ -124,7 +124,7 @@ func (g *gateway) holdLink(ctx context.Context, driver runtime.Driver) error {
 	if err := evidence.Check(); err != nil {
 		return err
 	}
-	requests := newInferenceHandler(g.config.Load, g.log)
+	requests := tapped(&g.tap, newInferenceHandler(g.config.Load, g.log))
 	for port, handler := range map[link.Port]http.Handler{link.Inference: requests, link.Proxy: proxyHandler{requests, g.egress}} {
 		server := newServer(handler, g.log)
 		defer server.Close()

@@ -29,6 +29,8 @@ const (
 	maxErrorAnswer = 1 << 20
 )
 
+const onlyInference = "the gateway serves only POST /v1/chat/completions, /v1/responses and /v1/messages, and GET /v1/models"
+
 // inferenceHandler serves the inference paths and no others: the key may well
 // open the provider's files, billing and administration too.
 type inferenceHandler struct {
@@ -71,7 +73,7 @@ func (h inferenceHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		listModel(metered, model.Model)
 	default:
 		path = "other" // a path of the workload's choosing could carry content
-		refuse(metered, http.StatusNotFound, "the gateway serves only POST /v1/chat/completions, /v1/responses and /v1/messages, and GET /v1/models")
+		refuse(metered, http.StatusNotFound, onlyInference)
 	}
 }
 

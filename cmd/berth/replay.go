@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"berth/onboard"
+	"berth/tui"
+)
+
+func (a *app) replay() *cobra.Command {
+	var request onboard.ReplayRequest
+	cmd := &cobra.Command{
+		Use:   "replay TAPE",
+		Short: "Run a recorded turn again, with no provider",
+		Long: "Run a turn that `berth ask --record` kept, in a throwaway sandbox and with the model's answers from the tape.\n" +
+			"It prints `matched`, or the first tool result or workspace file that differs, and then exits with 1.",
+		Example: "  berth ask demo \"Fix the failing test\" --record fix.tape\n  berth replay fix.tape",
+		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
+			if len(args) != 1 {
+				return errors.New("give the path of one tape")
+			}
+			request.Tape = args[0]
+			result, err := b.Replay(ctx, request, tui.Plain(a.stderr))
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				a.printJSON(result)
+			default:
+				tui.Replayed(a.stdout, result)
+			}
+			if result.Verdict != onboard.Matched {
+				return exitStatus(1)
+			}
+			return nil
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.Runtime, "runtime", "", "run on this `RUNTIME`, bwrap or docker, in place of the recorded one")
+	flags.StringVar(&request.Image, "image", "", "run in the image `REF`, in place of the recorded one")
+	flags.Var((*duration)(&request.Timeout), "timeout", "the deadline of the whole turn, in place of the recorded one")
+	flags.Var((*duration)(&request.ToolTimeout), "tool-timeout", "the deadline of each gap between two exchanges, in place of the recorded one")
+	a.jsonFlag(cmd)
+	return cmd
+}

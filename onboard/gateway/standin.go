@@ -1,0 +1,30 @@
+package gateway
+
+import (
+	"log/slog"
+	"net/http"
+
+	"berth/runtime/link"
+)
+
+// StandIn serves a replay's two ports until its link ends. Requests for inference
+// go to answer, and nothing goes anywhere else.
+func StandIn(client *link.Client, model string, answer http.Handler) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch _, served := apiOf(r.URL.Path); {
+		case r.Method == http.MethodConnect || r.URL.Host != "" && r.URL.Host != link.InferenceAddr:
+			turnAway(w, r, &refusal{status: http.StatusForbidden, why: "a replay has no network"})
+		case served && r.Method == http.MethodPost:
+			answer.ServeHTTP(w, r)
+		case r.URL.Path == "/v1/models" && r.Method == http.MethodGet:
+			listModel(w, model)
+		default:
+			refuse(w, http.StatusNotFound, onlyInference)
+		}
+	})
+	server := newServer(handler, slog.New(slog.DiscardHandler))
+	for _, port := range []link.Port{link.Inference, link.Proxy} {
+		listener := client.Listen(port, maxConnections)
+		go func() { _ = server.Serve(listener) }()
+	}
+}

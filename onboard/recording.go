@@ -1,0 +1,235 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"berth/fingerprint"
+	"berth/journal"
+	"berth/onboard/agent"
+	"berth/onboard/gateway"
+	"berth/onboard/tape"
+	"berth/registry"
+	"berth/runtime/link"
+	"berth/runtime/snapshot"
+)
+
+// A Recording is a turn's reply, and the tape that it went on.
+type Recording struct {
+	Reply     string   `json:"reply"`
+	Tape      string   `json:"tape,omitempty"`
+	Plan      string   `json:"plan,omitempty"` // its digest
+	Exchanges int      `json:"exchanges,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
+}
+
+// Record is Ask, and keeps the turn in a file. A turn that ended well has its reply
+// returned even if no tape could be made of it.
+func (b Berth) Record(ctx context.Context, name string, turn agent.Turn, file string, sink Sink) (made Recording, err error) {
+	if err := first(checkTurn(turn), checkTapeTarget(file)); err != nil {
+		return made, err
+	}
+	guest, row, err := b.Link(ctx, name)
+	if err != nil {
+		return made, err
+	}
+	defer guest.Close()
+	store, discard, err := b.scratchStore(ctx)
+	if err != nil {
+		return made, err
+	}
+	defer discard()
+	r := recording{Berth: b, row: row, store: store, warn: func(text string) {
+		made.Warnings = append(made.Warnings, text)
+		sink(Event{Time: time.Now(), Kind: Warning, Name: name, Message: text})
+	}}
+	plan, err := r.freeze(ctx, turn)
+	if err != nil {
+		return made, err
+	}
+	if made.Reply, err = r.ask(ctx, guest, turn); err != nil {
+		return made, err
+	}
+	after, err := r.capture(ctx, snapshot.Workspace)
+	if err == nil {
+		err = journal.WriteStream(file, func(w io.Writer) error { return r.recorder.Write(ctx, w, after) })
+	}
+	if err == nil {
+		made.Tape, made.Plan, made.Exchanges = file, plan, r.recorder.Len()
+	}
+	return made, err
+}
+
+// checkTurn refuses what Ask would, before a baseline is taken for nothing.
+func checkTurn(turn agent.Turn) error {
+	switch {
+	case strings.TrimSpace(turn.Prompt) == "":
+		return UsageError{errors.New("the prompt is empty")}
+	case len(turn.Prompt) > agent.MaxPrompt:
+		return UsageError{fmt.Errorf("the prompt is longer than the limit of %d MiB", agent.MaxPrompt>>20)}
+	case len(turn.Conversation) > agent.MaxConversationID:
+		return UsageError{fmt.Errorf("the conversation's id is longer than the limit of %d bytes", agent.MaxConversationID)}
+	}
+	return nil
+}
+
+// checkTapeTarget finds out before the turn, which costs money and changes files.
+func checkTapeTarget(file string) (err error) {
+	switch info, statErr := os.Stat(file); {
+	case file == "" || file == "-":
+		return UsageError{errors.New("--record needs the name of a file")}
+	case statErr == nil && info.IsDir() || strings.HasSuffix(file, "/"):
+		err = errors.New("it is a folder")
+	case statErr == nil && !info.Mode().IsRegular():
+		err = unix.Access(file, unix.W_OK)
+	case statErr != nil && !errors.Is(statErr, os.ErrNotExist):
+		err = errors.Unwrap(statErr)
+	default:
+		err = unix.Access(filepath.Dir(file), unix.W_OK)
+	}
+	if err != nil {
+		return &tapeError{fmt.Errorf("no tape can be written at %s: %w", file, err), "make that path one where a file can be written, or give --record another", nil}
+	}
+	return nil
+}
+
+type recording struct {
+	Berth
+	row      registry.Row
+	store    *snapshot.Store
+	recorder *tape.Recorder
+	warn     func(string)
+}
+
+// freeze takes the baseline, and returns the digest of the plan.
+func (r *recording) freeze(ctx context.Context, turn agent.Turn) (digest string, err error) {
+	redactor, masks, err := r.redactor()
+	if err != nil {
+		return "", err
+	}
+	r.warnOfWhatIsLeftOut()
+	r.recorder = tape.NewRecorder(r.store, redactor)
+	in, settings := r.row.Sandbox.Receipt.Inputs, r.row.Settings
+	limit := registry.Duration(settings.TurnTimeout.Or(agent.DefaultTurnTimeout))
+	plan := tape.Plan{
+		Fingerprint: in.Digest(), Route: routeIdentity(settings.Route), Deadlines: tape.Deadlines{Turn: limit, Tool: limit / 2},
+		Prompt: snapshot.Text(turn.Prompt), Conversation: snapshot.Text(turn.Conversation),
+		Sandbox: tape.Sandbox{
+			Runtime: r.row.Place.Runtime, Image: in.Image, ImageDigest: r.row.Sandbox.Results.ImageDigest, Limits: in.Limits,
+			Agent: in.Agent, AgentVersion: in.AgentVersion, Manifest: settings.Manifest.Text,
+			Env: in.Env, Masks: masks, Workdir: settings.Workdir, Git: settings.Git,
+		},
+	}
+	if plan.Baseline, err = r.capture(ctx, snapshot.Home, snapshot.Workspace); err != nil {
+		return "", err
+	}
+	return r.recorder.Freeze(plan)
+}
+
+// routeIdentity leaves out a URL's path and query, which may hold a key, and a port of this machine, which may change.
+func routeIdentity(route registry.Route) tape.Route {
+	identity := tape.Route{Provider: route.Provider, Model: route.Model, APIs: route.Probe.APIs, Tools: route.Probe.Tools, Context: route.Probe.Context}
+	if u, err := url.Parse(route.Endpoint); err == nil && u.Host != "" && !registry.Loopback(u.Hostname()) {
+		identity.Origin = u.Scheme + "://" + u.Host
+	}
+	return identity
+}
+
+// ownPaths masks the folders that say who runs Berth.
+func (b Berth) ownPaths() (r tape.Redactor) {
+	for _, dir := range []string{b.Home.Dir(), b.Getenv("HOME")} {
+		r.Path(dir)
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil && resolved != dir {
+			r.Path(resolved)
+		}
+	}
+	return r
+}
+
+// redactor also returns the mask of each --secret.
+func (r *recording) redactor() (redactor tape.Redactor, masks map[string]string, err error) {
+	redactor, masks = r.ownPaths(), map[string]string{}
+	settings := r.row.Settings
+	redactor.Path(settings.Route.Server().File)
+	for _, m := range r.row.Sandbox.Receipt.Inputs.Mounts {
+		redactor.Path(m.Host)
+	}
+	for _, id := range append(r.row.Channels.Secrets(), settings.Route.Key) {
+		const shortestKey = 8 // a dummy such as "ollama" is a word in many files
+		key, err := r.Home.ReadSecret(id)
+		if err != nil {
+			return redactor, nil, err
+		}
+		if len(key.Reveal()) >= shortestKey {
+			redactor.Secret(key.Reveal())
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings.Handed)) {
+		secret, err := r.Home.ReadSecret(settings.Handed[name])
+		if err != nil {
+			return redactor, nil, err
+		}
+		if masks[name] = redactor.Secret(secret.Reveal()); len(secret.Reveal()) < tape.ShortestSecret {
+			r.warn(fmt.Sprintf("the secret %s is under %d bytes, too short to be told from other text: it is not masked where the turn shows it", name, tape.ShortestSecret))
+		}
+	}
+	return redactor, masks, nil
+}
+
+func (r *recording) warnOfWhatIsLeftOut() {
+	in := r.row.Sandbox.Receipt.Inputs
+	var has []string
+	if len(in.Mounts) > 0 {
+		has = append(has, "mounts")
+	}
+	if rules, _ := r.rulesInForce(r.row.Name, r.row.Settings.Allow); len(rules) > 0 {
+		has = append(has, "egress rules")
+	}
+	if in.GPU != fingerprint.GPUOff {
+		has = append(has, "a GPU")
+	}
+	if len(has) > 0 {
+		r.warn("this sandbox has " + listOf(has) + ", which a replay will lack: a turn that relies on that will diverge")
+	}
+}
+
+// capture holds the name's lock only for as long as the files are read.
+func (r *recording) capture(ctx context.Context, roots ...string) (snapshot.Tree, error) {
+	lock, err := r.lock(ctx, r.row.Name, 30*time.Second)
+	if err != nil {
+		return snapshot.Tree{}, err
+	}
+	defer lock.release()
+	// Another run may have replaced the sandbox, or its files, while this one waited.
+	if now, err := r.rows().Load(r.row.Name); err != nil || now.Sandbox.ID != r.row.Sandbox.ID {
+		return snapshot.Tree{}, first(err, link.ErrLost)
+	}
+	lock.sign("a recording")
+	return r.captureFiles(ctx, r.row, r.store, r.recorder.Files(roots...))
+}
+
+func (r *recording) ask(ctx context.Context, guest *link.Client, turn agent.Turn) (reply string, err error) {
+	a, err := agentOf(r.row)
+	if err != nil {
+		return "", err
+	}
+	err = r.gatewayOf(r.row).Tap(ctx, r.recorder.Add, func() (err error) {
+		reply, err = a.Ask(ctx, guest, r.row.Settings, turn)
+		return err
+	})
+	if errors.Is(err, gateway.ErrTapped) {
+		err = &busyError{err.Error()}
+	}
+	return reply, err
+}

@@ -1,0 +1,196 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"berth/journal"
+	"berth/onboard/agent"
+	"berth/onboard/gateway"
+	"berth/onboard/session"
+	"berth/onboard/tape"
+	"berth/registry"
+	"berth/runtime/link"
+	"berth/runtime/snapshot"
+)
+
+// longestTapeDeadline is the most that a tape may ask for. A flag may ask for more.
+const longestTapeDeadline = registry.Duration(time.Hour)
+
+// A ReplayRequest is one command line of `berth replay`. What is empty is as recorded.
+type ReplayRequest struct {
+	Tape                 string
+	Runtime, Image       string
+	Timeout, ToolTimeout time.Duration
+}
+
+// The verdicts of a replay.
+const (
+	Matched  = "matched"
+	Diverged = "diverged"
+)
+
+// A Replayed is how a replay went.
+type Replayed struct {
+	Verdict    string           `json:"verdict"`
+	Plan       string           `json:"plan"` // its digest
+	Agent      string           `json:"agent"`
+	Model      string           `json:"model"`
+	Runtime    string           `json:"runtime"`
+	Exchanges  int              `json:"exchanges"`
+	Files      int64            `json:"files"` // in the recorded workspace
+	Divergence *tape.Divergence `json:"divergence,omitempty"`
+	Warnings   []string         `json:"warnings,omitempty"`
+}
+
+// A tapeError is a tape that cannot be written, read or played here.
+type tapeError struct {
+	error
+	fix   string
+	flags []string
+}
+
+func tapeFix(s situation, err error) remedy {
+	e, _ := errors.AsType[*tapeError](err)
+	return remedy{First: e.fix, Command: s.again(e.flags...)}
+}
+
+func badTape(file string, err error) error {
+	return &tapeError{fmt.Errorf("%s: %w", file, err), "put a whole tape at that path: `berth ask NAME PROMPT --record TAPE` makes one", nil}
+}
+
+// words is the request as a command line, for a remedy.
+func (q ReplayRequest) words() []string {
+	words := []string{"replay", q.Tape}
+	for _, flag := range [][2]string{{"--runtime", q.Runtime}, {"--image", q.Image}, {"--timeout", q.Timeout.String()}, {"--tool-timeout", q.ToolTimeout.String()}} {
+		if flag[1] != "" && flag[1] != "0s" {
+			words = append(words, flag[:]...)
+		}
+	}
+	return words
+}
+
+// A replay is a run with no name, no row and no journal.
+type replay struct {
+	*planner
+	asked ReplayRequest
+	store *snapshot.Store
+	tape  *tape.Tape
+}
+
+// Replay runs a recorded turn again in a throwaway sandbox. A divergence is a result, and no error.
+func (b Berth) Replay(ctx context.Context, q ReplayRequest, sink Sink) (Replayed, error) {
+	r := replay{planner: &planner{run: &run{Berth: b, sink: sink, machine: newMachine(session.New), keyring: newKeyring(b.Home, stored{})}}, asked: q}
+	err := r.execute(ctx)
+	divergence, diverged := errors.AsType[*tape.Divergence](err)
+	if err != nil && !diverged {
+		f := Explain(first(context.Cause(ctx), err), "", q.words()...)
+		if slices.Index(f.Remedy.Command, "onboard") == 1 { // there is nothing to resume
+			f.Remedy.Command = berth(q.words()...)
+		}
+		return Replayed{}, f
+	}
+	result := Replayed{Verdict: Matched, Plan: r.tape.PlanDigest, Agent: r.agent.Name, Model: r.tape.Plan.Route.Model, Runtime: r.plan.Place.Runtime,
+		Exchanges: r.tape.Len(), Files: r.tape.After.Files, Divergence: divergence, Warnings: r.warnings}
+	if diverged {
+		result.Verdict = Diverged
+	}
+	return result, nil
+}
+
+func (r *replay) execute(ctx context.Context) (err error) {
+	file, err := os.Open(r.asked.Tape)
+	if err != nil {
+		return badTape(r.asked.Tape, errors.Unwrap(err))
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })() // it may be a pipe
+	var discard func()
+	if r.store, discard, err = r.scratchStore(ctx); err != nil {
+		return err
+	}
+	defer discard()
+	if r.tape, err = tape.Read(ctx, r.store, file); errors.Is(err, journal.ErrNewer) || as[*journal.WriteError](err) {
+		return fmt.Errorf("%s: %w", r.asked.Tape, err)
+	}
+	if err == nil {
+		err = r.admit()
+	}
+	if err != nil {
+		return badTape(r.asked.Tape, err)
+	}
+	spec, err := r.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	box, err := openThrowaway(ctx, r.driver, spec)
+	if err != nil {
+		return err
+	}
+	err = r.play(ctx, box)
+	if ending, _ := box.end(ctx); err != nil && ending.OutOfMemory {
+		return &tape.Divergence{Kind: tape.Turn, Message: fmt.Sprintf("the sandbox ran out of its %d MiB of memory", spec.Limits.Memory>>20)}
+	}
+	return err
+}
+
+// play returns nil if all is as recorded.
+func (r *replay) play(ctx context.Context, box throwaway) error {
+	if err := box.withFiles(ctx, func(c snapshot.Conn) error {
+		return r.store.Unpack(ctx, c, r.tape.Plan.Baseline, snapshot.Home, snapshot.Workspace)
+	}); err != nil {
+		return err
+	}
+	// A path of this machine that the turn prints was masked, if it was recorded here.
+	redactor, deadlines := r.ownPaths(), r.deadlines()
+	player, turn := r.tape.Play(ctx, deadlines, redactor)
+	gateway.StandIn(box.Client, r.plan.Settings.Route.Model, player)
+	err := r.ask(turn, box.Client)
+	if err = first(context.Cause(turn), err, player.End()); err != nil {
+		return err
+	}
+	// What the turn left running could keep this from ever ending.
+	limit := time.Duration(max(deadlines.Turn, registry.Duration(agent.DefaultTurnTimeout)))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, &tape.Divergence{Kind: tape.Deadline, Message: fmt.Sprint("the workspace could not be read in ", limit)})
+	defer cancel()
+	var workspace snapshot.Tree
+	if err := box.withFiles(ctx, func(c snapshot.Conn) (err error) {
+		workspace, err = r.store.Capture(ctx, c, tape.Workspace())
+		return err
+	}); errors.Is(err, tape.ErrTooLarge) {
+		return &tape.Divergence{Kind: tape.File, Message: "the workspace has grown past what a tape holds"}
+	} else if err != nil {
+		return err
+	}
+	return r.tape.CompareFiles(ctx, workspace, redactor)
+}
+
+func (r *replay) deadlines() tape.Deadlines {
+	recorded := r.tape.Plan.Deadlines
+	return tape.Deadlines{
+		Turn: cmp.Or(registry.Duration(r.asked.Timeout), min(recorded.Turn, longestTapeDeadline)),
+		Tool: cmp.Or(registry.Duration(r.asked.ToolTimeout), min(recorded.Tool, longestTapeDeadline)),
+	}
+}
+
+func (r *replay) ask(ctx context.Context, guest *link.Client) error {
+	settings := r.plan.Settings
+	settings.TurnTimeout = math.MaxInt64 // the player keeps the time
+	setup, err := gateway.SetupOf(r.agent, r.plan.Inputs, settings, r.mask)
+	if err == nil {
+		err = guest.Setup(ctx, setup)
+	}
+	if err == nil {
+		_, err = r.agent.Ask(ctx, guest, settings, r.turn())
+	}
+	if is(agent.ErrTurnFailed, link.ErrServiceFailing)(err) {
+		return &tape.Divergence{Kind: tape.Turn, Message: err.Error()}
+	}
+	return err
+}

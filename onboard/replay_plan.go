@@ -1,0 +1,187 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"berth/fingerprint"
+	"berth/journal/home"
+	"berth/onboard/agent"
+	"berth/onboard/tape"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// The limits of a replay whose tape has none or larger ones, where the runtime can enforce them.
+const (
+	replayMemory = 8 << 30 // beside the files
+	replayPids   = 4096
+)
+
+// admit makes a plan of the tape's, member by member, by the rules that flags have.
+func (r *replay) admit() (err error) {
+	box, route := r.tape.Plan.Sandbox, r.tape.Plan.Route
+	in, settings := &r.plan.Inputs, &r.plan.Settings
+	in.Env, settings.Git, settings.Handed = box.Env, box.Git, map[string]home.SecretID{}
+	settings.Route = registry.Route{Provider: route.Provider, Model: route.Model, Probe: registry.Probe{APIs: route.APIs, Tools: route.Tools, Context: route.Context}}
+	for name := range box.Masks {
+		settings.Handed[name] = home.SecretID(name)
+	}
+	settings.Workdir, _ = parseWorkdir(box.Workdir)
+	if r.agent, err = agent.LookUp(strings.TrimSuffix(box.Agent+"@"+box.AgentVersion, "@")); box.Manifest != "" {
+		r.agent, err = agent.Parse(box.Manifest)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: its agent: %w", tape.ErrInvalid, err)
+	}
+	_, errAPI := r.agent.API(settings.Route.Probe)
+	_, errImage := runtime.ParseImage(cmp.Or(box.Image, runtime.DefaultImage))
+	_, errMemory := fingerprint.ParseMemory(strconv.FormatInt(box.Limits.Memory, 10))
+	_, errCPUs := fingerprint.ParseCPUs(fmt.Sprint(float64(box.Limits.MilliCPUs) / 1000))
+	_, errPids := fingerprint.ParsePids(strconv.FormatInt(box.Limits.Pids, 10))
+	for _, member := range []struct {
+		name string
+		fits bool
+	}{
+		{"runtime", box.Runtime == Bwrap || box.Runtime == Docker},
+		{"image", errImage == nil && regexp.MustCompile(`^((sha256:)?[0-9a-f]+)?$`).MatchString(box.ImageDigest)},
+		{"limits", first(errMemory, errCPUs, errPids) == nil},
+		{"route", errAPI == nil && route.Context >= 0},
+		{"variables", areVariables(box.Env) && areVariables(box.Masks)},
+		{"settings", !strings.Contains(route.Model+box.Workdir+box.Git.Name+box.Git.Email, "\x00")},
+		{"prompt", checkTurn(r.turn()) == nil},
+	} {
+		if !member.fits {
+			return fmt.Errorf("%w: Berth would not have recorded its %s", tape.ErrInvalid, member.name)
+		}
+	}
+	return nil
+}
+
+func areVariables(pairs map[string]string) bool {
+	const most, mostBytes = 1000, 1 << 20
+	size := 0
+	for name, value := range pairs {
+		if size += len(name) + len(value); len(pairs) > most || size > mostBytes || !isVariableName(name) || strings.Contains(value, "\x00") {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *replay) turn() agent.Turn {
+	return agent.Turn{Prompt: string(r.tape.Plan.Prompt), Conversation: string(r.tape.Plan.Conversation)}
+}
+
+// mask stands in for the secret store, which a replay never reads.
+func (r *replay) mask(id home.SecretID) (home.Secret, error) {
+	return home.NewSecret(r.tape.Plan.Sandbox.Masks[string(id)]), nil
+}
+
+// prepare returns the sandbox for the turn, with its image and its agent at hand.
+func (r *replay) prepare(ctx context.Context) (spec runtime.Spec, err error) {
+	if err := r.settlePlace(); err != nil {
+		return spec, err
+	}
+	if r.driver, err = r.Driver(r.plan.Place); err != nil {
+		return spec, err
+	}
+	if err := r.driver.Check(ctx, runtime.Spec{Needs: r.agent.Needs}); err != nil {
+		return spec, err
+	}
+	if spec.Image, err = r.image(ctx); err != nil {
+		return spec, err
+	}
+	spec.Limits = r.limits(ctx)
+	spec.Tools, err = r.tools(ctx, spec.Image)
+	return spec, err
+}
+
+func (r *replay) settlePlace() (err error) {
+	name := strings.ToLower(r.asked.Runtime)
+	switch {
+	case (name == "" || name == "auto") && r.asked.Image != "":
+		name = Docker
+	case name == "" || name == "auto":
+		name = r.tape.Plan.Sandbox.Runtime
+	case name != Bwrap && name != Docker:
+		return UsageError{fmt.Errorf("--runtime %.100q is not bwrap or docker", name)}
+	case name == Bwrap && r.asked.Image != "":
+		return UsageError{errors.New("bubblewrap runs the host's own /usr, and takes no --image")}
+	}
+	r.plan.Place, err = r.place(name)
+	return err
+}
+
+// image pulls only what the user names, or a built-in agent's default: a tape must not choose whom this machine calls.
+func (r *replay) image(ctx context.Context) (string, error) {
+	obtain := func(present, toPull string) (string, error) {
+		want := runtime.ImageRequest{Prefer: present, Inputs: fingerprint.Inputs{Image: toPull}, Needs: r.agent.Needs}
+		return r.driver.Prepare(ctx, runtime.Ref{ID: home.NewID()}, want, r.report)
+	}
+	box, usual := r.tape.Plan.Sandbox, defaultImage(agent.Agent{})
+	if box.Manifest == "" {
+		usual = defaultImage(r.agent)
+	}
+	switch {
+	case r.plan.Place.Runtime == Bwrap:
+		return "", nil
+	case r.asked.Image != "":
+		named, err := runtime.ParseImage(r.asked.Image)
+		if err != nil {
+			return "", UsageError{fmt.Errorf("--image: %w", err)}
+		}
+		return obtain("", named)
+	case box.Runtime == Bwrap || box.Image == usual:
+		return obtain(box.ImageDigest, usual)
+	}
+	for _, present := range []string{box.ImageDigest, box.Image} {
+		if digest, err := obtain(present, ""); !errors.Is(err, runtime.BuildFailed) { // which says that it is not there
+			return digest, err
+		}
+	}
+	if box.Image == "" {
+		return "", &tapeError{errors.New("the tape's image was built from a Dockerfile, and this engine lacks it"), "build it, and add --image with its name", nil}
+	}
+	return "", &tapeError{fmt.Errorf("this engine lacks the tape's image, %s", box.Image), "decide that you trust that image and its registry", []string{"--image", box.Image}}
+}
+
+func (r *replay) limits(ctx context.Context) fingerprint.Limits {
+	recorded := r.tape.Plan.Sandbox.Limits
+	capped := fingerprint.Limits{MilliCPUs: recorded.MilliCPUs, Pids: min(cmp.Or(recorded.Pids, replayPids), replayPids),
+		Memory: min(cmp.Or(recorded.Memory, replayMemory), replayMemory) + r.tape.Plan.Baseline.Bytes + r.tape.After.Bytes}
+	for _, limits := range []fingerprint.Limits{capped, {Memory: capped.Memory, Pids: capped.Pids}, {Memory: capped.Memory}} {
+		if r.driver.Supports(ctx, runtime.Spec{Limits: limits}) == nil {
+			return limits
+		}
+	}
+	r.warn("this runtime cannot limit memory here, so only the deadlines bound the replay")
+	return fingerprint.Limits{}
+}
+
+// tools installs only a built-in agent: a tape must not choose what is fetched with the user's npm token.
+func (r *replay) tools(ctx context.Context, image string) (string, error) {
+	key := toolsKey(r.agent, image)
+	if key == "" {
+		return "", nil
+	}
+	if installed, err := r.driver.HasTools(ctx, key); installed || err != nil {
+		return key, err
+	}
+	if r.tape.Plan.Sandbox.Manifest != "" {
+		return "", &tapeError{fmt.Errorf("the tape's agent needs %s@%s, which is not installed", r.agent.Package, r.agent.Version),
+			"if you trust that package, onboard a sandbox with that agent, on the same runtime and image", nil}
+	}
+	recorded := r.plan.Settings
+	defer func() { r.plan.Settings = recorded }()
+	r.options = Options{"proxy": {"env"}}
+	if err := first(r.npmSettings(ctx), r.network(ctx)); err != nil {
+		return "", err
+	}
+	return r.install(ctx, image)
+}

@@ -1,0 +1,130 @@
+package tape
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"berth/runtime/snapshot"
+)
+
+// maxShown is the largest file whose difference is spelled out.
+const maxShown = 8 << 20
+
+// Workspace says how to capture what CompareFiles takes.
+func Workspace() snapshot.Selection { return bounded(snapshot.Workspace) }
+
+type file struct {
+	snapshot.Entry
+	path string
+}
+
+// before is the order of a tree, in which all that is in a folder follows it directly.
+func (f file) before(other file) bool {
+	return strings.ReplaceAll(f.path, "/", "\x00") < strings.ReplaceAll(other.path, "/", "\x00")
+}
+
+// files lists a tree but for its root, whose mode is the runtime's choice.
+func (t *Tape) files(tree snapshot.Tree, failure *error) iter.Seq[file] {
+	return func(yield func(file) bool) {
+		enough := errors.New("enough")
+		if err := t.store.Walk(tree, func(path func() string, e snapshot.Entry) error {
+			if e.Depth > 0 && !yield(file{e, "/" + path()}) {
+				return enough
+			}
+			return nil
+		}); err != nil && !errors.Is(err, enough) {
+			*failure = err
+		}
+	}
+}
+
+// CompareFiles returns a Divergence for the first name, kind, mode, target or content in
+// a workspace that is not as recorded. Times do not count. The Redactor is applied to both sides.
+func (t *Tape) CompareFiles(ctx context.Context, workspace snapshot.Tree, r Redactor) (err error) {
+	nextRecorded, stopRecorded := iter.Pull(t.files(t.After, &err))
+	defer stopRecorded()
+	nextReplayed, stopReplayed := iter.Pull(t.files(workspace, &err))
+	defer stopReplayed()
+	for ctx.Err() == nil {
+		was, recorded := nextRecorded()
+		now, replayed := nextReplayed()
+		switch {
+		case err != nil || !recorded && !replayed:
+			return err
+		case !replayed || recorded && was.before(now):
+			return was.differs("is missing")
+		case !recorded || now.before(was):
+			return now.differs("is new")
+		}
+		if err := t.compareFile(was, now, r); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (f file) differs(how string, args ...any) *Divergence {
+	return &Divergence{Kind: File, Path: f.path, Message: f.path + " " + fmt.Sprintf(how, args...)}
+}
+
+func (t *Tape) compareFile(was, now file, r Redactor) error {
+	kinds := map[snapshot.Kind]string{snapshot.Folder: "folder", snapshot.File: "file", snapshot.Link: "link"}
+	switch oldTarget, newTarget := r.inPlace([]byte(was.Target)), r.inPlace([]byte(now.Target)); {
+	case was.Kind != now.Kind:
+		return was.differs("is a %s, and was a %s", kinds[now.Kind], kinds[was.Kind])
+	case was.Mode != now.Mode:
+		return was.differs("has the mode %04o, and had %04o", now.Mode, was.Mode)
+	case !bytes.Equal(oldTarget, newTarget):
+		return was.differs("leads to %q, and led to %q", newTarget, oldTarget)
+	case slices.Equal(was.Chunks, now.Chunks):
+		return nil
+	}
+	oldText, oldSum, errOld := t.masked(was, r)
+	newText, newSum, errNew := t.masked(now, r)
+	if err := cmp.Or(errOld, errNew); err != nil || bytes.Equal(oldSum, newSum) {
+		return err
+	}
+	d := was.differs("has other content")
+	if d.Diff = fmt.Sprintf("%d bytes, and were %d: too large to show\n", now.Size, was.Size); max(was.Size, now.Size) <= maxShown {
+		d.Diff = diff(oldText, newText)
+	}
+	return d
+}
+
+// masked returns the start of a file's masked content, and a digest of it all.
+func (t *Tape) masked(f file, r Redactor) (start string, sum []byte, err error) {
+	all := sha256.New()
+	content := io.TeeReader(new(maskingReader).reset(r, &chunkReader{store: t.store, chunks: f.Chunks}), all)
+	text, err := io.ReadAll(io.LimitReader(content, maxShown))
+	if err == nil {
+		_, err = io.Copy(io.Discard, content)
+	}
+	return string(text), all.Sum(nil), err
+}
+
+type chunkReader struct {
+	store  *snapshot.Store
+	chunks snapshot.Blob
+	data   []byte
+}
+
+func (c *chunkReader) Read(p []byte) (n int, err error) {
+	if len(c.data) == 0 {
+		if len(c.chunks) == 0 {
+			return 0, io.EOF
+		}
+		c.data, err = c.store.Get(c.chunks[:1], MaxBody)
+		c.chunks = c.chunks[1:]
+	}
+	n = copy(p, c.data)
+	c.data = c.data[n:]
+	return n, err
+}

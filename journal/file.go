@@ -164,12 +164,25 @@ func unprotect(dir string) {
 		return
 	}
 	defer root.Close()
-	_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = root.Chmod(name, 0o700)
+	unprotectBelow(root)
+}
+
+// unprotectBelow does without io/fs, which takes only names in UTF-8.
+func unprotectBelow(root *os.Root) {
+	dir, err := root.Open(".")
+	if err != nil {
+		return
+	}
+	entries, _ := dir.ReadDir(0)
+	dir.Close()
+	for _, entry := range entries {
+		if entry.IsDir() && root.Chmod(entry.Name(), 0o700) == nil {
+			if below, err := root.OpenRoot(entry.Name()); err == nil {
+				unprotectBelow(below)
+				below.Close()
+			}
 		}
-		return nil
-	})
+	}
 }
 
 // Names lists a folder. A missing folder is empty, and an unreadable one a *DamagedError.

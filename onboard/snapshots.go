@@ -148,10 +148,7 @@ func (b Berth) commitSnapshot(store *snapshot.Store, q SnapshotRequest, made sna
 	case !q.Replace:
 		return made, fmt.Errorf("%s: %w", q.Tag, errTagTaken)
 	}
-	if err := store.Commit(q.Tag, made); err != nil {
-		return made, err
-	}
-	return made, store.Collect()
+	return made, store.Commit(q.Tag, made)
 }
 
 // Snapshots lists a name's, oldest first. It takes no lock.

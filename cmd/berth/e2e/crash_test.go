@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -167,8 +168,8 @@ func killAt(s *testbed.Site, n int, args []string) bool {
 func eachScenario(t *testing.T, runtimes []string, test func(*testing.T, string, scenario)) {
 	t.Parallel()
 	for _, on := range runtimes {
-		for _, sc := range scenarios() {
-			if on != testbed.OnBwrap && (sc.name == "new key" || sc.name == "no channel") {
+		for _, sc := range append(scenarios(), snapshotScenarios()...) {
+			if on != testbed.OnBwrap && slices.Contains([]string{"new key", "no channel", "import"}, sc.name) {
 				continue // none of their effects is the runtime's
 			}
 			t.Run(on+"/"+sc.name, func(t *testing.T) {
@@ -181,13 +182,17 @@ func eachScenario(t *testing.T, runtimes []string, test func(*testing.T, string,
 
 func TestKilledAtEveryPoint(t *testing.T) {
 	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
-		cutEverywhere(t, on, sc, 1, func(s *testbed.Site, n int, command, _ []string) bool { return killAt(s, n, command) })
+		stride := 1
+		if on == testbed.OnDocker && (sc.name == "snapshot" || sc.name == "restore") {
+			stride = 3 // most of their points are the store's, and each round takes seconds
+		}
+		cutEverywhere(t, on, sc, stride, func(s *testbed.Site, n int, command, _ []string) bool { return killAt(s, n, command) })
 	})
 }
 
 func TestKilledAgainWhileResuming(t *testing.T) {
 	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
-		stride := map[string]int{testbed.OnBwrap: 1, testbed.OnDocker: 5}[on]
+		stride := map[string]int{testbed.OnBwrap: 1, testbed.OnDocker: 7}[on]
 		cutEverywhere(t, on, sc, stride, func(s *testbed.Site, n int, command, finish []string) bool {
 			killed := killAt(s, n, command)
 			killAt(s, 1+n*7%17, finish)

@@ -233,7 +233,7 @@ func TestDestroyTakesOnlyAYesForAnAnswer(t *testing.T) {
 	s := ptySite(t)
 	answer := func(t *testing.T, keys string, status int) *ptySession {
 		p := ptyStart(t, s, "destroy", "demo")
-		p.expect("Destroy demo, with workspace, home folder and keys? [y/N] ")
+		p.expect("Destroy demo, with workspace, home folder, snapshots and keys? [y/N] ")
 		p.press(keys)
 		p.ends(status)
 		return p

@@ -244,7 +244,9 @@ func (q RunRequest) explain(err error) *Failure {
 	if command := f.Remedy.Command; len(command) > 1 && command[1] == "onboard" {
 		f.Remedy.Command = berth(q.words(bad)...)
 	}
-	if whyNotInRun(bad) != "" {
+	if fault, ok := errors.AsType[*runtime.Error](err); ok {
+		f.Remedy.First = cmp.Or(fault.Fix, f.Remedy.First)
+	} else if whyNotInRun(bad) != "" {
 		f.Remedy.First = ""
 	}
 	if _, withheld := q.Options.words(bad); len(withheld) > 0 {

@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"berth/onboard"
+	"berth/testdata/testbed"
+)
+
+func checkTroubles() map[string]trouble {
+	return map[string]trouble{
+		"check_failed": {provoke: func(s *testbed.Site) (testbed.Outcome, func() []string) {
+			return tryJSON(s, s.Line("--check", "test -f done")...), doing(func() { s.Sh("touch done") })
+		}},
+		"check_void": {provoke: func(s *testbed.Site) (testbed.Outcome, func() []string) {
+			unblock := checkBlockThrowaways(s)
+			return tryJSON(s, s.Line("--check", "true")...), doing(unblock)
+		}},
+	}
+}
+
+// checkBlockThrowaways puts a file where bubblewrap's throwaways need a folder.
+func checkBlockThrowaways(s *testbed.Site) (unblock func()) {
+	path := s.Home.Throwaways()
+	require.NoError(s.T, s.Home.Make())
+	require.NoError(s.T, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(s.T, os.RemoveAll(path))
+	require.NoError(s.T, os.WriteFile(path, nil, 0o600))
+	return func() { require.NoError(s.T, os.Remove(path)) }
+}
+
+func checkVerifyStep(r onboard.Result) onboard.StepResult { return r.Steps[len(r.Steps)-1] }
+
+func TestChecksRunOnACopyAndOnlyWhenSomethingHasChanged(t *testing.T) {
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		s.Onboard("--env", "GIVEN=yes", "--workdir", "app")
+		s.Sh("echo one > f")
+		r := s.Resume(0, "--check", `test "$GIVEN $PWD $(cat f)" = "yes /workspace/app one" && rm f`, "--check", "test -f f")
+		assert.Contains(t, checkVerifyStep(r).Reason, "2 passed, 0 unchanged")
+
+		assert.Equal(t, "one", strings.TrimSpace(s.Sh("touch f ~/elsewhere; cat f")))
+		before := s.State()
+		assert.Equal(t, onboard.Skip, checkVerifyStep(s.Resume(0)).Action)
+		assert.Equal(t, before, s.State())
+
+		s.Sh("echo two > f")
+		assert.Equal(t, "check_failed", s.Resume(1).Error.Code)
+		assert.Equal(t, onboard.Skip, checkVerifyStep(s.Resume(0, "--check", "none")).Action)
+	})
+}
+
+func TestAResumeReusesTheChecksThatPassed(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	r := s.JSON(1, s.Line("--check", "true", "--check", "seq 9000; exit 3")...)
+	assert.Regexp(t, `status 3, and said: \.\.\..*; 9000$`, r.Error.Message)
+	assert.Less(t, len(r.Error.Message), 4000)
+
+	unblock := checkBlockThrowaways(s)
+	paused := s.Resume(5, "--check", "true", "--check", "echo mended")
+	assert.Equal(t, onboard.StatusPaused, paused.Status)
+	assert.Equal(t, "check_void", paused.Error.Code)
+	unblock()
+
+	asked := len(s.Model.Requests())
+	resumed := s.Resume(0)
+	assert.Contains(t, checkVerifyStep(resumed).Reason, "1 passed, 1 unchanged")
+	assert.Equal(t, r.Sandbox.ID, resumed.Sandbox.ID)
+	assert.Len(t, s.Model.Requests(), asked)
+}
+
+func TestNeitherStartNorADryRunRunsACheck(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	r := s.Onboard("--check", "test ! -e broken && test ! -e app/f", "--mount", filepath.Dir(s.Write("app/f", ""))+":/workspace/app")
+	assert.Contains(t, strings.Join(r.Warnings, "\n"), "none of the mounts")
+	s.Sh("touch broken")
+	s.Run(0, "stop", "demo")
+	s.Run(0, "start", "demo")
+	assert.Equal(t, onboard.Apply, checkVerifyStep(s.Resume(0, "--dry-run")).Action)
+	s.Resume(1)
+}

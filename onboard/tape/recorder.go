@@ -28,7 +28,10 @@ func (r *Recorder) Files(roots ...string) snapshot.Selection {
 	within, masked := bounded(roots...), new(maskingReader)
 	return snapshot.Selection{Roots: roots, Rewrite: func(path string, e *snapshot.Entry, content io.Reader) (io.Reader, error) {
 		e.Target = snapshot.Text(r.redactor.inPlace([]byte(e.Target)))
-		return within.Rewrite(path, e, masked.reset(r.redactor, content))
+		if _, err := within.Rewrite(path, e, content); err != nil || e.Size > maxWhole {
+			return masked.reset(r.redactor, content), err
+		}
+		return r.redactor.file(path, e, content)
 	}}
 }
 

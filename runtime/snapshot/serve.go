@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -68,10 +69,11 @@ func answer(c Conn, r request, roots map[string]string) (err error) {
 		}
 		return nil
 	case opReceive:
-		if err := (&writer{Conn: c, roots: roots, stage: r.Stage}).receive(); err != nil || r.Stage == "" {
-			return err
+		w := writer{Conn: c, roots: roots, stage: r.Stage}
+		if r.Stage == "" {
+			return w.receive()
 		}
-		return syncAll(roots)
+		return durably(roots, w.receive)
 	case opActivate:
 		return activate(c, r.Stage, roots)
 	case opDiscard:
@@ -81,6 +83,24 @@ func answer(c Conn, r request, roots map[string]string) (err error) {
 		return err
 	}
 	return fmt.Errorf("this guest does not know the request %q", r.Op)
+}
+
+// durably returns once what write has written is on disk. The disk works meanwhile, and not only afterwards.
+func durably(roots map[string]string, write func() error) (failure error) {
+	const pause = 200 * time.Millisecond
+	written := make(chan error)
+	go func() { written <- write() }()
+	for {
+		select {
+		case err := <-written:
+			if err = cmp.Or(err, failure); err != nil {
+				return err
+			}
+			return syncAll(roots)
+		case <-time.After(pause):
+			failure = cmp.Or(failure, syncAll(roots))
+		}
+	}
 }
 
 func syncAll(roots map[string]string) error {

@@ -20,7 +20,7 @@ const (
 	// maxObject leaves room for the page that lists the chunks of the largest file.
 	maxObject = 8 << 20
 	// A pack ends at either of these, which keep its index small and its rewriting short.
-	packBytes   = 256 << 20
+	packBytes   = 64 << 20
 	packObjects = 50_000
 	workers     = 4
 	// decoderSlack is room after an object, with which the decoder is quicker.

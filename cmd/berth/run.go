@@ -26,7 +26,7 @@ func (a *app) runOnce() *cobra.Command {
 		Annotations: map[string]string{passesStatus: ""},
 	}
 	cmd.RunE = a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
-		if len(args) == 0 || cmd.ArgsLenAtDash() > 0 {
+		if namesSandbox := cmd.ArgsLenAtDash() < 0 && len(args) > 1 && args[1] == "--"; len(args) == 0 || namesSandbox {
 			return errors.New("give a command, and before it only flags, as in `berth run --copy . -- make test`")
 		}
 		for _, flag := range []string{"copy", "route", "timeout"} { // as from a variable that is not set

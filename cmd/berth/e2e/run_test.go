@@ -135,6 +135,7 @@ func TestARunThatCannotStartIsVoidAndSaysWhy(t *testing.T) {
 		assert.Contains(t, r.Reason, why)
 		s.Run(7, r.Error.Remedy.Command[1:]...)
 	}
+	assert.Contains(t, s.Run(125, "run", "demo", "--", "ls").Stderr, "before it only flags")
 	assert.Equal(t, "no_such_sandbox", onceJSON(s, 125, "true", "--route", "absent").Error.Code)
 	r := onceJSON(s, 125, "true", "--runtime", "docker")
 	assert.Equal(t, onboard.RunVoid, r.Verdict)

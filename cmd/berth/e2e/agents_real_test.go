@@ -21,7 +21,7 @@ func realAgents() []string {
 	return []string{"claude-code", "codex"}
 }
 
-func TestARealAgentIsInstalledOnceRunsAToolAndContinuesAConversation(t *testing.T) {
+func TestARealAgentIsInstalledOnceRunsAToolContinuesAConversationAndReplays(t *testing.T) {
 	for _, name := range realAgents() {
 		t.Run(name, func(t *testing.T) {
 			for _, runtime := range []string{testbed.OnBwrap, testbed.OnDocker} {
@@ -48,20 +48,24 @@ func realAgentAtWork(t *testing.T, s *testbed.Site, name string) {
 	installed := registry.Requests("")
 	require.Positive(t, installed)
 
-	ask := func(prompt string) string {
-		return s.Run(0, "ask", "demo", "--conversation", "c", "--", prompt).Stdout
+	ask := func(prompt string, flags ...string) string {
+		return s.Run(0, slices.Concat([]string{"ask", "demo", "--conversation", "c"}, flags, []string{"--", prompt})...).Stdout
 	}
 	earlier := func() string {
 		requests := model.Requests()
 		return strings.Join(requests[len(requests)-1].Replies, "\n")
 	}
-	assert.Contains(t, ask("RUN echo sum$((40+2)) | tee made"), "sum42")
+	assert.Contains(t, ask("RUN echo sum$((40+2)) | tee made", "--record", "turn.tape"), "sum42")
 	assert.Empty(t, earlier(), "verify's turn is no part of the conversation")
 	assert.Equal(t, "sum42\n", s.Sh("cat /workspace/made"))
 	assert.Regexp(t, `^model heard .*/clear\n$`, ask("/clear"))
 	assert.Contains(t, earlier(), "sum42")
 
 	s.Run(0, "stop", "demo") // a resident service holds much memory
+	asked := len(model.Requests())
+	assert.Regexp(t, `^matched: \d+ exchanges`, s.Run(0, "replay", "turn.tape").Stdout)
+	assert.Len(t, model.Requests(), asked, "a replay asks no provider")
+
 	s.JSON(0, append([]string{"onboard", "second"}, flags...)...)
 	assert.Equal(t, installed, registry.Requests(""), "requests to the registry")
 }

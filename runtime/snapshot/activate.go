@@ -93,7 +93,11 @@ func empty(dir, spared string) error {
 	if err != nil {
 		return err
 	}
-	return syncFileSystem(dir)
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
 }
 
 // settle gives a folder its mode and time, if it is still a folder.

@@ -135,6 +135,12 @@ func (r *rootFS) program(name, path string) {
 		} else {
 			r.file(found[1], found[1])
 		}
+		// The rest of glibc, which an agent's own binary may need and no tool here does.
+		for _, part := range []string{"librt.so.1", "libdl.so.2", "libpthread.so.0", "libutil.so.1", "libm.so.6"} {
+			if path := filepath.Join(filepath.Dir(found[1]), part); filepath.Base(found[1]) == "libc.so.6" && exists(path) {
+				r.file(path, path)
+			}
+		}
 	}
 }
 

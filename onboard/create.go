@@ -53,6 +53,9 @@ func (r *run) create(ctx context.Context, admission registry.Admission, f sandbo
 	} else if spec.Image, err = r.prepareImage(ctx, spec.Ref, inputs); err != nil {
 		return results, err
 	}
+	if _, err := runtime.GuardGit(spec.Mounts); err != nil { // as the driver will, when it is too late
+		return results, err
+	}
 	if spec.Tools, err = r.install(ctx, spec.Image); err != nil {
 		return results, err
 	}

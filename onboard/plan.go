@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"berth/fingerprint"
-	"berth/onboard/agent"
 	"berth/onboard/inference"
 	"berth/onboard/session"
 	"berth/registry"
@@ -70,7 +69,7 @@ func (p *planner) restoreDefaults() {
 		old.Network.CAFile, old.Network.CA = "", ""
 	}
 	p.plan.Settings, p.plan.Inputs, p.plan.Channels = registry.Settings{Route: route, Network: old.Network, CDIDirs: old.CDIDirs, Git: old.Git, NPM: old.NPM}, fingerprint.Inputs{}, nil
-	if named, _ := p.options.one("agent"); cmp.Or(named, agent.Default) == in.Agent && in.Manifest == "" {
+	if !p.options.names("agent") && isBasic(in) {
 		p.plan.Inputs.Agent, p.plan.Inputs.AgentVersion = in.Agent, in.AgentVersion
 	}
 	p.base.Channels = slices.Clone(p.base.Channels)

@@ -41,10 +41,13 @@ func (p *planner) chooseAgent(ctx context.Context) (err error) {
 		text = agent.Default
 	}
 	var manifest registry.Manifest
+	settled := p.row.Sandbox.Receipt.Inputs // a version that was never published may be a slip
 	switch {
-	case in.Agent != "" && (!named || strings.EqualFold(text, in.Agent) && in.Manifest == ""):
+	case in.Agent != "" && !named:
 		p.agent, err = agent.Of(*in, *settings)
 		return err
+	case strings.EqualFold(text, settled.Agent) && settled.Manifest == "":
+		p.agent, err = agent.Of(settled, *settings)
 	case isManifest(text):
 		var file []byte
 		if file, err = readInput(ctx, text, agent.MaxManifest); err == nil {
@@ -58,7 +61,7 @@ func (p *planner) chooseAgent(ctx context.Context) (err error) {
 		return badValue("agent", text, err)
 	}
 	// An image that was the old agent's default gives way to the new one's.
-	if old, err := agent.Of(*in, *settings); err == nil && in.Image == defaultImage(old) && !p.options.names("image") && old.Name != p.agent.Name {
+	if old, err := agent.Of(*in, *settings); err == nil && in.Image == defaultImage(old) && !p.options.names("image") && defaultImage(p.agent) != in.Image {
 		in.Image = ""
 	}
 	if in.Agent, in.AgentVersion, in.Manifest, settings.Manifest = p.agent.Name, p.agent.Version, "", manifest; manifest.File != "" {

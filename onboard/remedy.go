@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"berth/journal"
+	"berth/onboard/agent/npm"
 	"berth/onboard/inference"
 	"berth/onboard/messaging"
 	"berth/onboard/messaging/services"
@@ -223,16 +224,38 @@ func askInstead(s situation, _ error) remedy {
 
 // reinstall names the agent again, which is what has the npm settings read again.
 func reinstall(first string) func(situation, error) remedy {
-	return func(s situation, _ error) remedy {
+	return func(s situation, err error) remedy {
+		if in := s.plan.Inputs; in.Manifest == "" && errors.Is(err, npm.ErrNoSuchPackage) {
+			return remedy{First: first + "; this takes the version that Berth was tested with", Command: s.resume("--agent", in.Agent)}
+		}
 		return remedy{First: first, Command: s.resume("--agent", agentFlag(s.plan))}
 	}
 }
 
 func extendContext(s situation, err error) remedy {
 	e, _ := errors.AsType[*contextError](err)
+	if file := s.plan.Settings.Route.Server().File; file != "" { // Berth's own runs with its defaults
+		return remedy{First: fmt.Sprintf("start `llama-server -m %s -c %d -np 1` yourself", Quote(file), e.needs), Command: s.resume("--endpoint", none)}
+	}
 	return remedy{First: e.howToExtend, Command: s.resume()}
 }
 
 func restartService(s situation, _ error) remedy {
-	return remedy{First: fmt.Sprintf("mend what `berth logs %s --service` shows, and run `berth stop %[1]s`", s.name), Command: s.resume()}
+	if s.plan.Settings.Manifest.File != "" {
+		return rereadManifest(s, fmt.Sprintf("read `berth logs %s --service`; mend the manifest, or else the cause and run `berth stop %[1]s`", s.name))
+	}
+	return remedy{First: fmt.Sprintf("read `berth logs %s --service`, mend the cause, and then run `berth stop %[1]s`", s.name), Command: s.resume()}
+}
+
+func mendTurn(s situation, _ error) remedy {
+	const first = "mend what the agent says; `berth logs` shows its requests"
+	if s.plan.Settings.Manifest.File != "" {
+		return rereadManifest(s, first)
+	}
+	return remedy{First: first, Command: s.again()}
+}
+
+// rereadManifest names the file, since a resume alone would use its recorded text.
+func rereadManifest(s situation, first string) remedy {
+	return remedy{First: first, Command: s.resume("--agent", s.plan.Settings.Manifest.File, "--recreate-sandbox=if-changed")}
 }

@@ -58,6 +58,7 @@ type SandboxResult struct {
 	Fingerprint  string    `json:"fingerprint"`
 	Agent        string    `json:"agent"`
 	AgentVersion string    `json:"agent_version,omitempty"`
+	Launches     bool      `json:"-"` // the agent has an interface of its own; only a run finds out
 	Image        string    `json:"image,omitempty"`
 	GPU          GPUResult `json:"gpu,omitzero"`
 }

@@ -20,6 +20,7 @@ type sandboxFacts struct {
 	plan      session.Plan
 	instances []runtime.Instance
 	files     runtime.Presence
+	toolsLost bool           // the cache with the published sandbox's agent
 	gateway   gateway.Report // zero unless the published sandbox's gateway has its link
 }
 
@@ -50,6 +51,12 @@ func (b Berth) observe(ctx context.Context, driver runtime.Driver, row registry.
 	if published.ID == "" || plan.Place.Runtime != Docker {
 		var err error
 		if f.files, err = driver.Files(ctx, row.Name); err != nil {
+			return f, err
+		}
+	}
+	if key := row.Sandbox.Results.Tools; key != "" && published.ID != "" && plan.Place.Runtime != Docker {
+		has, err := driver.HasTools(ctx, key)
+		if f.toolsLost = !has; err != nil {
 			return f, err
 		}
 	}
@@ -127,6 +134,8 @@ func decideSandbox(f sandboxFacts) (decision, error) {
 		return decision{action: Recreate, reason: "a recreate was asked for"}, nil
 	case !exists:
 		return decision{action: Recreate, reason: "the sandbox is gone, and its files are not"}, nil
+	case f.toolsLost:
+		return decision{action: Recreate, reason: "its agent is no longer installed"}, nil
 	case !published.Running:
 		return decision{action: Start, reason: "it was stopped"}, nil
 	case f.gateway.Settings == "":

@@ -3,9 +3,11 @@ package onboard
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"berth/onboard/agent"
+	"berth/onboard/gateway"
 	"berth/registry"
 	"berth/runtime/link"
 )
@@ -34,7 +36,7 @@ func (b Berth) Interface(ctx context.Context, name string, sink Sink) ([]string,
 	if status, err := guest.Service(ctx); err == nil && status.State == link.ServiceStarting {
 		sink(Event{Kind: Progress, Name: name, Message: "waiting for " + a.Name + "'s service to start"})
 	}
-	return argv, guest.AwaitService(ctx)
+	return argv, gateway.Conceal(guest.AwaitService(ctx), row.Settings, b.Home.ReadSecret)
 }
 
 // serviceOf asks a running sandbox about its resident service. It starts nothing.
@@ -55,19 +57,33 @@ func (b Berth) serviceOf(ctx context.Context, row registry.Row) (link.ServiceSta
 // brokenService returns an error if the service keeps failing. A gateway that is down is told of elsewhere.
 func (b Berth) brokenService(ctx context.Context, row registry.Row) error {
 	status, _ := b.serviceOf(ctx, row)
-	return status.Err()
+	return gateway.Conceal(status.Err(), row.Settings, b.Home.ReadSecret)
 }
 
-// ServiceLog writes the latest output of the agent's resident service to out.
-func (b Berth) ServiceLog(ctx context.Context, name string, out io.Writer) error {
+// ServiceLog writes the latest output of the agent's resident service to out, or says why there is none.
+func (b Berth) ServiceLog(ctx context.Context, name string, out io.Writer) (note string, err error) {
 	s, err := b.loadKnown(name)
 	if err != nil {
-		return err
+		return "", err
 	}
-	status, err := b.serviceOf(ctx, s.row)
-	if err == nil && status.State == "" {
-		return UsageError{errors.New("its agent has no resident service")}
+	switch status, down := b.serviceOf(ctx, s.row); {
+	case down != nil:
+		return "only a running sandbox has its service's output, and " + oneLine(down), nil
+	case status.State == "":
+		return "its agent has no resident service", nil
+	default:
+		_, err = io.WriteString(out, status.Log)
+		return "", err
 	}
-	_, writeErr := io.WriteString(out, status.Log)
-	return first(err, writeErr)
+}
+
+func (p *patient) checkService(ctx context.Context) finding {
+	switch status, err := p.serviceOf(ctx, p.row); {
+	case first(err, status.Err()) != nil:
+		return p.sick(first(err, status.Err()), nil)
+	case status.State == "":
+		return fine("its agent has none")
+	default:
+		return fine(fmt.Sprintf("it is %s, after %d restarts", status.State, status.Restarts))
+	}
 }

@@ -3,6 +3,7 @@ package onboard
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -124,6 +125,8 @@ func (b Berth) judge(s stored, f sandboxFacts) (Status, error) {
 		return StatusMissing, errFilesMissing
 	case !exists:
 		return StatusMissing, errSandboxGone
+	case f.toolsLost:
+		return StatusMissing, fmt.Errorf("%w: its agent is no longer installed", errSandboxGone)
 	case !published.Running:
 		return StatusStopped, errStopped
 	case f.gateway.Settings == "":

@@ -92,7 +92,7 @@ func table() []tableRow {
 		{"stopped", exitFailed, is(errStopped), command("start")},
 		{"not_running", exitFailed, is(errSandboxGone, errServerDown, gateway.ErrDown, link.ErrLost), bringBack},
 		{"turn_timed_out", exitFailed, is(agent.ErrTurnTimedOut), longerTurns},
-		{"turn_failed", exitFailed, is(agent.ErrTurnFailed), retry("mend what the agent says; `berth logs` shows its requests")},
+		{"turn_failed", exitFailed, is(agent.ErrTurnFailed), mendTurn},
 		{"copy_failed", exitFailed, as[*copyError], copyFix},
 		{"autostart_failed", exitFailed, as[*autostartError], autostartFix},
 		{"declined", exitFailed, is(ErrDeclined, errLeft, errNoAnswer), retry("decide to go ahead")},

@@ -83,7 +83,8 @@ func (b Berth) Ask(ctx context.Context, name string, turn agent.Turn) (string, e
 	if err != nil {
 		return "", err
 	}
-	return a.Ask(ctx, guest, row.Settings, turn)
+	reply, err := a.Ask(ctx, guest, row.Settings, turn)
+	return reply, gateway.Conceal(err, row.Settings, b.Home.ReadSecret)
 }
 
 // Logs writes a sandbox's gateway log to out, and with follow goes on until ctx ends.

@@ -77,3 +77,10 @@ func TestAServiceThatKeepsEndingIsReportedWithItsOutput(t *testing.T) {
 	assert.Contains(t, err.Error(), "bad config\nberth: the service ended with status 3, and starts again in")
 	assert.Len(t, x.service().Log, link.MaxServiceLog)
 }
+
+func TestAServiceThatEndsSoonAfterEachStartIsFailingToo(t *testing.T) {
+	_, _, x := onGuest(t)
+	x.setUp(link.Setup{Service: &link.Service{Argv: []string{"sleep", "0.1"}}})
+	testbed.Eventually(t, "it has been restarted", func() bool { return x.service().Restarts >= 3 })
+	assert.Equal(t, link.ServiceFailing, x.service().State)
+}

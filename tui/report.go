@@ -45,6 +45,9 @@ func Ready(w io.Writer, r onboard.Result) {
 	fmt.Fprintf(w, "%s is ready: the %s agent on %s, with %s.\n", r.Name, line(r.Sandbox.Agent), line(r.Sandbox.Runtime), model(r.Route))
 	for _, step := range r.Steps {
 		if step.Action == onboard.Create {
+			if r.Sandbox.Launches {
+				fmt.Fprintf(w, "  Open it:       berth launch %s\n", r.Name)
+			}
 			fmt.Fprintf(w, "  Ask it:        berth ask %s \"What is in your workspace?\"\n  Open a shell:  berth connect %[1]s\n", r.Name)
 		}
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -36,6 +37,9 @@ func (a *app) launch() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&a.json, "json", false, "print a failure of Berth's own as JSON")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; the agent's own flags go after --, as in `berth launch work -- --continue`", err)
+	})
 	a.nameFlag(cmd)
 	return cmd
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,7 +33,10 @@ func (a *app) logs() *cobra.Command {
 				out = &whole
 			}
 			if service {
-				err = b.ServiceLog(ctx, name, out)
+				var note string
+				if note, err = b.ServiceLog(ctx, name, out); note != "" {
+					fmt.Fprintf(a.stderr, "berth: %s: %s\n", name, tui.Clean(note))
+				}
 			} else {
 				err = b.Logs(ctx, name, out, follow)
 			}

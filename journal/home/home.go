@@ -104,7 +104,7 @@ func (h Home) Policy(name string) string { return filepath.Join(h.dir, "policy",
 // Tools holds the installed agents that bubblewrap's sandboxes share.
 func (h Home) Tools() string { return filepath.Join(h.dir, "tools") }
 
-// ToolsLock guards the filling and removal of one installed agent, on any runtime.
+// ToolsLock guards the filling of one installed agent, on any runtime.
 func (h Home) ToolsLock(key string) string { return filepath.Join(h.dir, "locks", ".tools-"+key) }
 
 // Throwaways holds a folder for each of bubblewrap's sandboxes that has no name.

@@ -40,7 +40,7 @@ func (g *gateway) readyAgent(ctx context.Context) (messaging.Ask, error) {
 				c.settings.TurnTimeout.Or(agent.DefaultTurnTimeout)))
 		case errors.Is(err, agent.ErrTurnFailed), errors.Is(err, link.ErrServiceFailing):
 			// A chat may have other readers, so the cause goes to the log alone.
-			g.log.Warn("turn failed", "error", fmt.Sprintf("%.300s", err))
+			g.log.Warn("turn failed", "error", fmt.Sprintf("%.300s", Conceal(err, c.settings, g.home.ReadSecret)))
 			err = messaging.TurnError("The agent failed on this message. `berth logs " + g.ref.Name + "` says why.")
 		}
 		return reply, err

@@ -169,9 +169,10 @@ func (s *server) forward(port link.Port, conn net.Conn) {
 			why = "berth: " + refusal.Message + "\n"
 		}
 	}
-	// Both ports speak HTTP. Closing on an unread request would reset the
-	// connection before the answer is seen.
-	_ = conn.SetDeadline(time.Now().Add(time.Second))
+	// Both ports speak HTTP. A client drops an answer that comes before its request,
+	// and closing on an unread request would reset the connection before the answer is seen.
+	_ = conn.SetDeadline(time.Now().Add(5 * time.Second))
+	_, _ = conn.Read(make([]byte, 1))
 	_, _ = io.WriteString(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: "+strconv.Itoa(len(why))+"\r\n\r\n"+why)
 	_, _ = io.Copy(io.Discard, conn)
 }

@@ -22,8 +22,11 @@ import (
 const (
 	shortestPause = 100 * time.Millisecond
 	longestPause  = 30 * time.Second
-	// failingAfter is how many starts in a row may end before the service is ready.
+	// failingAfter is how many starts in a row may end before the service has been ready for steadyAfter.
 	failingAfter = 3
+	steadyAfter  = 5 * time.Second
+	// readyPatience is how long a service may run without becoming ready. It then counts as failing, and runs on.
+	readyPatience = 5 * time.Minute
 )
 
 // A supervisor keeps the setup's service running. It needs no link for that.
@@ -91,18 +94,12 @@ func (s *supervisor) Write(p []byte) (int, error) {
 
 func (s *supervisor) supervise(ctx context.Context, setup link.Setup) {
 	for pause, failures := shortestPause, 0; ; pause = min(2*pause, longestPause) {
-		began := time.Now()
-		served, why := s.runOnce(ctx, setup)
+		steady, why := s.runOnce(ctx, setup, failures >= failingAfter)
 		if ctx.Err() != nil || s.retired.Load() {
 			return
 		}
-		lasted := time.Since(began) > longestPause
-		if served && lasted {
-			pause = shortestPause
-		}
-		// One with no sign of readiness shows it only by lasting.
-		if failures++; served && (lasted || setup.Service.Ready != "") {
-			failures = 0
+		if failures++; steady {
+			pause, failures = shortestPause, 0
 		}
 		fmt.Fprintf(s, "berth: the service %s, and starts again in %s\n", why, pause)
 		s.update(func() {
@@ -118,8 +115,9 @@ func (s *supervisor) supervise(ctx context.Context, setup link.Setup) {
 	}
 }
 
-// runOnce runs the service to its end, and says whether it became ready and why it ended.
-func (s *supervisor) runOnce(ctx context.Context, setup link.Setup) (served bool, why string) {
+// runOnce runs the service to its end, and says whether it was ready for a while and why it
+// ended. One that is suspect counts as ready only then.
+func (s *supervisor) runOnce(ctx context.Context, setup link.Setup, suspect bool) (served bool, why string) {
 	pid, status, drained, err := s.spawn(setup)
 	if err != nil {
 		return false, fmt.Sprintf("did not start (%v)", err)
@@ -136,11 +134,19 @@ func (s *supervisor) runOnce(ctx context.Context, setup link.Setup) (served bool
 			ready <- struct{}{}
 		}
 	}()
-	for {
+	var steady <-chan time.Time
+	for overdue := time.After(readyPatience); ; {
 		select {
 		case <-ready:
+			if overdue, steady = nil, time.After(steadyAfter); !suspect {
+				s.update(func() { s.state = link.ServiceReady })
+			}
+		case <-steady:
 			served = true
 			s.update(func() { s.state = link.ServiceReady })
+		case <-overdue:
+			fmt.Fprintf(s, "berth: the service has not answered %s in %s\n", setup.Service.Ready, readyPatience)
+			s.update(func() { s.state = link.ServiceFailing })
 		case code := <-status:
 			return served, fmt.Sprint("ended with status ", code)
 		case <-ctx.Done():

@@ -18,7 +18,7 @@ type ServiceState string
 const (
 	ServiceStarting ServiceState = "starting"
 	ServiceReady    ServiceState = "ready"
-	// ServiceFailing says that it keeps ending before it is ready. It is still restarted.
+	// ServiceFailing says that it keeps ending, or never becomes ready. It is still restarted.
 	ServiceFailing ServiceState = "failing"
 )
 

@@ -71,9 +71,24 @@ func TestAResidentServiceOutlivesItsGatewayAndShowsInStatus(t *testing.T) {
 		s.Sh("touch broken; kill -9 " + pid)
 		testbed.Eventually(t, "it is degraded", func() bool { return s.JSON(0, "status", "demo").Status == onboard.StatusDegraded })
 		assert.Contains(t, s.Resume(1).Error.Message, "cannot go on")
+		assert.Contains(t, s.Run(1, "doctor", "demo").Stdout, "cannot go on")
 		s.Sh("rm broken")
 		testbed.Eventually(t, "it comes back by itself", func() bool { return s.Try("ask", "demo", "hi").Status == 0 })
 	})
+}
+
+func TestAMendedManifestIsReadByTheRemedyAndNoSecretShowsInAFailure(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap).With("TOKEN=dummy-token-0123456789")
+	manifest := func(command string) string {
+		return s.Write("own.yaml", "{format: 1, name: own, version: 1, apis: [chat], turn: {command: [sh, -c, '"+command+"']}}")
+	}
+	remedy := s.JSON(1, s.Line("--agent", manifest("echo $TOKEN >&2; exit 1"), "--secret", "TOKEN")...).Error.Remedy
+	assert.Contains(t, s.Run(1, "ask", "demo", "hi").Stderr, "status 1: [secret]")
+	manifest("echo mended")
+	s.Run(0, remedy.Command[1:]...)
+	assert.Equal(t, "mended\n", s.Run(0, "ask", "demo", "hi").Stdout)
+	assert.Contains(t, s.Run(0, "logs", "demo", "--service").Stderr, "no resident service")
 }
 
 func TestAnAgentThatTheEndpointDoesNotFitIsRefusedBeforeAnythingIsMade(t *testing.T) {

@@ -221,3 +221,26 @@ func installTroubles() map[string]trouble {
 		}},
 	}
 }
+
+func TestAnAgentThatIsDeletedUnderItsSandboxIsInstalledAgain(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	publishScribe(s, "", nil)
+	s.Run(0, scribeLine(s, "demo", "")...)
+	require.NoError(t, os.RemoveAll(s.Home.Tools()))
+	status := s.JSON(0, "status", "demo")
+	require.Equal(t, onboard.StatusMissing, status.Status)
+	s.Run(0, status.Error.Remedy.Command[1:]...)
+	assert.Contains(t, s.Run(0, "ask", "demo", "hi").Stdout, "scribe on")
+}
+
+func TestABareNameUndoesAVersionThatWasNeverInstalled(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	registry := publishScribe(s, "", nil)
+	failure := s.JSON(1, "onboard", "demo", "--provider", "echo", "--agent", "codex@0.999.0").Error
+	assert.Equal(t, []string{"berth", "onboard", "demo", "--resume", "--agent", "codex"}, failure.Remedy.Command)
+	registry.Fail("/", http.StatusServiceUnavailable)
+	s.Run(5, failure.Remedy.Command[1:]...)
+	assert.NotContains(t, s.Run(0, "config", "demo").Stdout, "0.999.0")
+}

@@ -99,7 +99,7 @@ func table() []tableRow {
 		{"stopped", exitFailed, is(errStopped), command("start")},
 		{"not_running", exitFailed, is(errSandboxGone, errServerDown, gateway.ErrDown, link.ErrLost), bringBack},
 		{"turn_timed_out", exitFailed, is(agent.ErrTurnTimedOut), longerTurns},
-		{"turn_failed", exitFailed, is(agent.ErrTurnFailed), retry("mend what the agent says; `berth logs` shows its requests")},
+		{"turn_failed", exitFailed, is(agent.ErrTurnFailed), mendTurn},
 		{"check_failed", exitFailed, as[*checkError], checkFix},
 		{"snapshot_failed", exitFailed, either(as[*snapshot.FilesError], is(snapshot.ErrTooLarge, snapshot.ErrCut)), retry("mend what the message names, or make room")},
 		{"copy_failed", exitFailed, as[*copyError], copyFix},

@@ -115,7 +115,7 @@ func (h Home) Scratch() string { return filepath.Join(h.dir, "scratch") }
 // Tools holds the installed agents that bubblewrap's sandboxes share.
 func (h Home) Tools() string { return filepath.Join(h.dir, "tools") }
 
-// ToolsLock guards the filling and removal of one installed agent, on any runtime.
+// ToolsLock guards the filling of one installed agent, on any runtime.
 func (h Home) ToolsLock(key string) string { return filepath.Join(h.dir, "locks", ".tools-"+key) }
 
 // Throwaways holds a folder for each of bubblewrap's sandboxes that has no name.

@@ -91,6 +91,7 @@ func (j job) open(ctx context.Context) (throwaway, error) {
 	if limit := j.spec.Limits.Memory; limit > 0 && j.packet.weight >= limit {
 		return throwaway{}, j.tooSmall()
 	}
+	j.spec.NoGuestPath = j.packet.store == nil
 	box, err := openThrowaway(ctx, j.driver, j.spec)
 	if err != nil {
 		return box, err

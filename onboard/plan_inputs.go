@@ -72,7 +72,8 @@ func (p *planner) keepKeyOut(context.Context) error {
 	const shortestRealKey = 12
 	for _, id := range append(p.plan.Channels.Secrets(), p.plan.Settings.Route.Key) {
 		key, _ := p.keyring.read(id)
-		for flag, pairs := range map[string]map[string]string{"env": p.plan.Inputs.Env, "build-arg": p.plan.Inputs.Build.Args} {
+		checks := map[string]string{"a command": strings.Join(p.plan.Settings.Checks, "\n")}
+		for flag, pairs := range map[string]map[string]string{"env": p.plan.Inputs.Env, "build-arg": p.plan.Inputs.Build.Args, "check": checks} {
 			for name, value := range pairs {
 				if len(key.Reveal()) >= shortestRealKey && strings.Contains(value, key.Reveal()) {
 					return &inputError{flag, fmt.Errorf("%s holds a key or a token, which stays on the host, where the gateway uses it", name)}

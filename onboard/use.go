@@ -3,9 +3,7 @@ package onboard
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"berth/onboard/agent"
@@ -66,13 +64,8 @@ func (b Berth) restartGateway(ctx context.Context, name string) (registry.Row, e
 
 // Ask runs one turn of a sandbox's agent, and returns its reply.
 func (b Berth) Ask(ctx context.Context, name string, turn agent.Turn) (string, error) {
-	switch {
-	case strings.TrimSpace(turn.Prompt) == "":
-		return "", UsageError{errors.New("the prompt is empty")}
-	case len(turn.Prompt) > agent.MaxPrompt:
-		return "", UsageError{fmt.Errorf("the prompt is longer than the limit of %d MiB", agent.MaxPrompt>>20)}
-	case len(turn.Conversation) > agent.MaxConversationID:
-		return "", UsageError{fmt.Errorf("the conversation's id is longer than the limit of %d bytes", agent.MaxConversationID)}
+	if err := checkTurn(turn); err != nil {
+		return "", err
 	}
 	guest, row, err := b.Link(ctx, name)
 	if err != nil {

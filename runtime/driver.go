@@ -20,6 +20,9 @@ const (
 	User      = "agent"
 )
 
+// ByDescriptor, with a number, is the path of a guest that has no GuestPath.
+const ByDescriptor = "/proc/self/fd/"
+
 // DefaultPath is the PATH inside, unless the image sets one.
 const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -112,6 +115,8 @@ type Spec struct {
 	// FilesOf gives a Throwaway the workspace and home folder of a name. It then runs
 	// no command: its stream is for package snapshot, and is not a link.
 	FilesOf string
+	// NoGuestPath says that no command of a Throwaway runs GuestPath, so a driver may leave it out.
+	NoGuestPath bool
 	// Needs is ImageRequest.Needs, for a Check on a runtime whose image is known already.
 	Needs []string
 }

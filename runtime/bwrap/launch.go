@@ -46,7 +46,12 @@ func (d driver) launch(spec runtime.Spec, mode string) (*launch, error) {
 	l := &launch{made: map[string]bool{"/": true}}
 	become := l.namespaces()
 	l.system()
-	l.guest(binary.Path, mode == guest.ModeOnce)
+	entry := runtime.GuestPath
+	if spec.NoGuestPath { // from a descriptor it needs no copy, which is a third of a throwaway's time
+		entry = runtime.ByDescriptor + l.pass(os.Open(binary.Path))
+	} else {
+		l.guest(binary.Path, mode == guest.ModeOnce)
+	}
 	for inside, host := range d.folders(spec.Name) {
 		switch mode {
 		case guest.ModeServe, guest.ModeFiles:
@@ -79,7 +84,7 @@ func (d driver) launch(spec runtime.Spec, mode string) (*launch, error) {
 	l.add("--chdir", "/", "--remount-ro", "/dev", "--remount-ro", "/")
 	// Through a descriptor, no wrapper such as systemd-run can expand a user's path.
 	options := l.text(strings.Join(l.options, "\x00") + "\x00")
-	l.command = append([]string{program, "--args", options, runtime.GuestPath, "guest", mode}, become...)
+	l.command = append([]string{program, "--args", options, entry, "guest", mode}, become...)
 	if l.err != nil {
 		l.close()
 		return nil, l.err

@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/signal"
 	goruntime "runtime"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -40,6 +42,9 @@ func Main(args []string) error {
 	if os.Getpid() != 1 {
 		return errors.New("the guest runs only as the first process of a sandbox")
 	}
+	if fd, err := strconv.Atoi(strings.TrimPrefix(os.Args[0], runtime.ByDescriptor)); err == nil {
+		syscall.CloseOnExec(fd) // it would show a command the host's path
+	}
 	stop := catchSignals()
 	if err := lockDown(args[1:], mode == ModeOnce); err != nil {
 		return fmt.Errorf("lock down: %w", err)
@@ -67,7 +72,7 @@ func Main(args []string) error {
 		go acceptAll(listener, func(conn net.Conn) { s.forward(port, conn) })
 	}
 	if mode == ModeOnce {
-		return s.serveOnce(stop)
+		return s.serveOnce()
 	}
 	if err := s.takeLinks(mode); err != nil {
 		return err
@@ -81,21 +86,14 @@ func Main(args []string) error {
 func serveFiles() error { return snapshot.Serve(snapshot.NewConn(os.Stdin, os.Stdout), Roots()) }
 
 // serveOnce gives no process time to end: the kernel kills them all with the first.
-func (s *server) serveOnce(stop <-chan os.Signal) error {
+// It ends with its stream and at no signal, which a workload could send to void its verdict.
+func (s *server) serveOnce() error {
 	syscall.CloseOnExec(detach.LockFD)
 	stream, err := openPipes(0, 1)
 	if err != nil {
 		return err
 	}
-	ended := make(chan struct{})
-	go func() {
-		s.serve(stream)
-		close(ended)
-	}()
-	select {
-	case <-ended:
-	case <-stop:
-	}
+	s.serve(stream)
 	return nil
 }
 
@@ -120,7 +118,8 @@ func (s *server) takeLinks(mode string) error {
 func catchSignals() <-chan os.Signal {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGPIPE)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGPIPE,
+		syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGSYS, syscall.SIGSTKFLT)
 	return stop
 }
 

@@ -268,7 +268,7 @@ func troubles() map[string]trouble {
 func TestEveryErrorsRemedyLeadsToReady(t *testing.T) {
 	t.Parallel()
 	codes, all := onboard.Codes(), troubles()
-	for _, more := range []map[string]trouble{agentTroubles(), installTroubles(), dailyTroubles(), snapshotTroubles()} {
+	for _, more := range []map[string]trouble{agentTroubles(), installTroubles(), dailyTroubles(), snapshotTroubles(), checkTroubles(), tapeTroubles()} {
 		maps.Copy(all, more)
 	}
 	require.ElementsMatch(t, slices.Collect(maps.Keys(codes)), slices.Collect(maps.Keys(all)), "each code has its trouble")

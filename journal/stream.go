@@ -14,7 +14,8 @@ func WriteStream(path string, fill func(io.Writer) error) error {
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
 	}
-	draft, flags := path+draftSuffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL
+	// The folder is the user's, so the draft has a name that none of theirs has.
+	draft, flags := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".berth"+draftSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		draft, flags = path, os.O_WRONLY
 	} else {

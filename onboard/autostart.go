@@ -76,7 +76,7 @@ func (b Berth) lookAfter(ctx context.Context, name string) (autostart.Sight, fun
 		sight.Depends = append(sight.Depends, b.server(name, id))
 	}
 	// A start that paused or was cut short has a session too, with nothing in it but what is published.
-	sight.Broken = s.latest.Unfinished() && s.latest.State != session.Failed && !s.latest.Retiring && !s.recreating() &&
+	sight.Broken = s.latest.Unfinished() && s.latest.State != session.Failed && !s.latest.Retiring && !s.recreating() && !s.owesChecks() &&
 		len(s.answers()) == 0 && samePlan(s.recordedPlan(), s.publishedPlan())
 	return sight, start
 }

@@ -14,7 +14,7 @@ import (
 // seed settles the snapshot that a new sandbox starts from.
 func (p *planner) seed(context.Context) error {
 	text, named := p.options.one("snapshot")
-	if !named || text == p.row.Sandbox.Results.Seed { // a script may repeat its line
+	if !named || p.row.HasSandbox() && (text == none || text == p.row.Sandbox.Results.Seed) { // a script may repeat its line
 		return nil
 	}
 	if p.row.HasSandbox() {

@@ -21,7 +21,7 @@ type verdict struct {
 }
 
 func (v verdict) running() bool {
-	return !is(errStopped, errSandboxGone, errFilesMissing)(v.err)
+	return !is(errStopped, errSandboxGone, errFilesMissing, errRestoring)(v.err)
 }
 
 // dryRun is a run on the published plan that can observe, and holds nothing to write with.
@@ -76,6 +76,8 @@ func (p *patient) checkSandbox(context.Context) finding {
 		return p.sick(v.err, nil)
 	case v.running():
 		return fine(p.row.Sandbox.ID + " is running")
+	case errors.Is(v.err, errRestoring):
+		return p.sick(v.err, p.mendRestore)
 	case p.recreating():
 		return skipped("a recreate is unfinished")
 	case errors.Is(v.err, errStopped):

@@ -25,12 +25,14 @@ import (
 // no workload sees them. The host itself never opens a path that a workload could replace.
 type ownFiles struct {
 	snapshot.Conn
-	mounts []string     // the paths in a tree where the sandbox has something else
-	freeze *link.Freeze // nil if the sandbox does not run
-	close  func()
+	driver  runtime.Driver
+	running []runtime.Ref
+	mounts  []string     // the paths in a tree where the sandbox has something else
+	freeze  *link.Freeze // once running workloads are held
+	closers []func()
 }
 
-// openFiles holds a published sandbox's workloads still, until the files are closed.
+// openFiles reaches a published sandbox's files. The caller holds the name's lock.
 func (b Berth) openFiles(ctx context.Context, row registry.Row) (f ownFiles, err error) {
 	driver, instances, err := b.list(ctx, row.Place, row.Name)
 	if err != nil {
@@ -39,33 +41,48 @@ func (b Berth) openFiles(ctx context.Context, row registry.Row) (f ownFiles, err
 	if found, err := driver.Files(ctx, row.Name); err != nil || found != runtime.AllFiles {
 		return f, first(err, errFilesMissing)
 	}
+	var running []runtime.Ref
+	for _, i := range instances {
+		switch {
+		case i.Running && !i.Partial:
+			running = append(running, i.Ref)
+		case i.Partial && i.ID != row.Reservation.Create.ID && i.ID != row.Sandbox.ID: // a killed run's throwaway
+			if err := driver.Remove(ctx, i.Ref); err != nil {
+				return f, err
+			}
+		}
+	}
 	image, err := imageOf(ctx, driver, row)
 	if err == nil {
 		f, err = reachFiles(ctx, driver, row.Name, image)
 	}
-	if err != nil {
-		return f, err
-	}
-	f.mounts = mountPoints(row.Sandbox.Receipt.Inputs.Mounts)
-	running := slices.IndexFunc(instances, func(i runtime.Instance) bool { return i.Running && !i.Partial })
-	if running < 0 {
-		return f, nil
-	}
-	// Past the gateway, which need not be there.
-	var client *link.Client
-	stream, err := driver.Dial(ctx, instances[running].Ref)
-	if err == nil {
-		client, err = link.Open(ctx, stream)
-	}
-	if err == nil {
-		closeFiles := f.close
-		f.close, f.freeze = func() { client.Close(); closeFiles() }, new(link.Freeze)
-		*f.freeze, err = client.Freeze(ctx)
-	}
-	if err != nil {
-		f.close()
-	}
+	f.driver, f.running, f.mounts = driver, running, mountPoints(row.Sandbox.Receipt.Inputs.Mounts)
 	return f, err
+}
+
+// hold keeps the workloads still until the files are closed. It goes past the gateway, which need not be there.
+func (f *ownFiles) hold(ctx context.Context) error {
+	if len(f.running) == 0 {
+		return nil
+	}
+	stream, err := f.driver.Dial(ctx, f.running[0])
+	if err != nil {
+		return err
+	}
+	client, err := link.Open(ctx, stream)
+	if err != nil {
+		return err
+	}
+	f.closers = append(f.closers, func() { client.Close() })
+	freeze, err := client.Freeze(ctx)
+	f.freeze = &freeze
+	return err
+}
+
+func (f *ownFiles) close() {
+	for _, end := range slices.Backward(f.closers) {
+		end()
+	}
 }
 
 // imageOf returns the image of a published sandbox, ready for a throwaway.
@@ -73,7 +90,7 @@ func imageOf(ctx context.Context, driver runtime.Driver, row registry.Row) (stri
 	inputs := row.Sandbox.Receipt.Inputs
 	inputs.Image = cmp.Or(inputs.Image, runtime.DefaultImage) // if a built one is gone, any will do for the guest
 	want := runtime.ImageRequest{Inputs: inputs, Prefer: row.Sandbox.Results.ImageDigest}
-	return driver.Prepare(ctx, runtime.Ref{Name: row.Name, ID: row.Sandbox.ID}, want, func(runtime.Progress) {})
+	return driver.Prepare(ctx, runtime.Ref{Name: row.Name, ID: home.NewID()}, want, func(runtime.Progress) {})
 }
 
 func reachFiles(ctx context.Context, driver runtime.Driver, name, image string) (ownFiles, error) {
@@ -82,7 +99,7 @@ func reachFiles(ctx context.Context, driver runtime.Driver, name, image string) 
 		return ownFiles{}, err
 	}
 	stop := context.AfterFunc(ctx, func() { launched.Close() })
-	return ownFiles{Conn: snapshot.NewConn(launched, launched), close: func() { stop(); launched.Close() }}, nil
+	return ownFiles{Conn: snapshot.NewConn(launched, launched), closers: []func(){func() { stop(); launched.Close() }}}, nil
 }
 
 func mountPoints(mounts []fingerprint.Mount) (paths []string) {
@@ -96,8 +113,11 @@ func mountPoints(mounts []fingerprint.Mount) (paths []string) {
 	return paths
 }
 
-// capture stores the files as they are at one instant.
-func (f ownFiles) capture(ctx context.Context, store *snapshot.Store, what snapshot.Selection) (snapshot.Tree, error) {
+// capture stores the files as they are at one instant, and leaves the workloads held.
+func (f *ownFiles) capture(ctx context.Context, store *snapshot.Store, what snapshot.Selection) (snapshot.Tree, error) {
+	if err := f.hold(ctx); err != nil {
+		return snapshot.Tree{}, err
+	}
 	what.Skip = slices.Concat(what.Skip, f.mounts)
 	tree, err := store.Capture(ctx, f.Conn, what)
 	if err == nil && f.freeze != nil && !f.freeze.Held() {
@@ -106,15 +126,18 @@ func (f ownFiles) capture(ctx context.Context, store *snapshot.Store, what snaps
 	return tree, first(context.Cause(ctx), err)
 }
 
-// fence ends the workloads where they stand, so that none can write again.
-func (f ownFiles) fence() error {
-	switch {
-	case f.freeze == nil:
-		return nil
-	case !f.freeze.Held():
-		return link.ErrLost
+// fence ends the sandbox. Workloads that are held die where they stand, so that none writes again.
+func (f *ownFiles) fence(ctx context.Context) (err error) {
+	if f.freeze != nil {
+		if !f.freeze.Held() {
+			return link.ErrLost
+		}
+		err = f.freeze.Kill()
 	}
-	return f.freeze.Kill()
+	for _, ref := range f.running {
+		err = first(err, f.driver.Stop(ctx, ref))
+	}
+	return err
 }
 
 // captureFiles stores a published sandbox's files. The caller holds the name's lock.
@@ -153,6 +176,8 @@ func (b Berth) snapshots(ctx context.Context, name string) (*snapshot.Store, err
 	if err := b.Home.Make(); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, &busyError{"another command on its snapshots, such as an export"})
+	defer cancel()
 	return snapshot.Open(ctx, b.Home.Snapshots(name), b.Home.SnapshotsLock(name))
 }
 

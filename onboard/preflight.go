@@ -106,7 +106,7 @@ func (r *run) admitStart() error {
 	case !r.row.HasSandbox() || r.recreating():
 		return errUnfinished
 	default:
-		r.aside = !samePlan(r.recordedPlan(), r.publishedPlan())
+		r.aside = !samePlan(r.recordedPlan(), r.publishedPlan()) || r.owesChecks()
 	}
 	return nil
 }

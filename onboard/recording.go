@@ -85,23 +85,27 @@ func checkTurn(turn agent.Turn) error {
 }
 
 // checkTapeTarget finds out before the turn, which costs money and changes files.
-func checkTapeTarget(file string) (err error) {
-	switch info, statErr := os.Stat(file); {
-	case file == "" || file == "-":
-		return UsageError{errors.New("--record needs the name of a file")}
-	case statErr == nil && info.IsDir() || strings.HasSuffix(file, "/"):
-		err = errors.New("it is a folder")
-	case statErr == nil && !info.Mode().IsRegular():
-		err = unix.Access(file, unix.W_OK)
-	case statErr != nil && !errors.Is(statErr, os.ErrNotExist):
-		err = errors.Unwrap(statErr)
-	default:
-		err = unix.Access(filepath.Dir(file), unix.W_OK)
+func checkTapeTarget(file string) error {
+	if file == "" || file == "-" || file == "/dev/stdout" {
+		return UsageError{errors.New("--record needs the name of a file, since the reply goes to stdout")}
 	}
-	if err != nil {
+	if err := checkWritable(file); err != nil {
 		return &tapeError{fmt.Errorf("no tape can be written at %s: %w", file, err), "make that path one where a file can be written, or give --record another", nil}
 	}
 	return nil
+}
+
+// checkWritable says why journal.WriteStream would fail on a path, if that is plain already.
+func checkWritable(file string) error {
+	switch info, err := os.Stat(file); {
+	case err == nil && info.IsDir() || strings.HasSuffix(file, "/"):
+		return errors.New("it is a folder")
+	case err == nil && !info.Mode().IsRegular():
+		return unix.Access(file, unix.W_OK)
+	case err != nil && !errors.Is(err, os.ErrNotExist):
+		return errors.Unwrap(err)
+	}
+	return unix.Access(filepath.Dir(file), unix.W_OK)
 }
 
 type recording struct {

@@ -50,6 +50,9 @@ func withoutBadFlag(s situation, err error) remedy {
 		meant := append(inference.Near(typed, inference.ProviderNames()), "echo")[0]
 		return remedy{Command: s.onboard([]string{e.flag}, "--provider", meant)}
 	}
+	if e.flag == "snapshot" && s.plan.Seed != "" { // which is recorded, so leaving the flag out would change nothing
+		return remedy{First: "name another snapshot, or go on without one", Command: s.resume("--snapshot", none)}
+	}
 	return remedy{First: fmt.Sprintf("add --%s with a value that works, unless you can do without it", e.flag), Command: s.onboard([]string{e.flag})}
 }
 
@@ -73,7 +76,10 @@ func nameModel(s situation, err error) remedy {
 	return remedy{First: "load a model into the server, or add --model with one that it has", Command: s.resume()}
 }
 
-func makeOne(s situation, _ error) remedy {
+func makeOne(s situation, err error) remedy {
+	if e, imported := errors.AsType[*snapshotError](err); imported {
+		return remedy{First: "make it from the snapshot, naming the provider that it should have", Command: berth("onboard", s.name, "--snapshot", e.ref.String(), "--provider", "echo")}
+	}
 	return remedy{First: "see the names with `berth list`, or make this one", Command: berth("onboard", s.name, "--provider", "echo")}
 }
 
@@ -147,7 +153,8 @@ func nameSecrets(s situation, _ error) remedy {
 }
 
 func startOver(s situation, _ error) remedy {
-	return remedy{First: "put the files back and resume; or, to give them up and onboard anew", Command: berth("destroy", s.name, "--yes")}
+	return remedy{First: fmt.Sprintf("put the files back and resume, or clone a snapshot with `berth onboard NEW --snapshot %s:TAG`; "+
+		"or, to give up files and snapshots and onboard anew", s.name), Command: berth("destroy", s.name, "--yes")}
 }
 
 func driverFix(s situation, err error) remedy {

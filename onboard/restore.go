@@ -3,14 +3,18 @@ package onboard
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"time"
 
+	"berth/fingerprint"
 	"berth/journal"
 	"berth/journal/home"
 	"berth/registry"
+	"berth/runtime"
 	"berth/runtime/snapshot"
 )
 
@@ -39,7 +43,9 @@ func (b Berth) CheckRestore(q SnapshotRequest) error {
 	if err := q.check(); err != nil {
 		return err
 	}
-	if _, err := b.loadKnown(q.Name); err != nil {
+	if _, err := b.loadKnown(q.Name); errors.Is(err, errNoSuchSandbox) && b.hasTag(q.ref()) {
+		return &snapshotError{q.ref(), err}
+	} else if err != nil {
 		return err
 	}
 	_, err := snapshot.Load(b.Home.Snapshots(q.Name), q.Tag)
@@ -66,13 +72,13 @@ func (b Berth) RestoreSnapshot(ctx context.Context, q SnapshotRequest) (result S
 	}
 	result, err = b.replaceFiles(ctx, s.row, q.ref())
 	// Even after an interruption: this is short, and leaves the files whole.
-	if err = first(err, b.finishRestore(context.WithoutCancel(ctx), s.row)); err != nil {
-		return result, err
+	if finishErr := b.finishRestore(context.WithoutCancel(ctx), s.row); finishErr != nil || result.Kept == "" {
+		return result, first(err, finishErr)
 	}
 	result.Warnings = mountWarnings(s.row)
 	if stopped, _ := b.wasStopped(q.Name); !stopped {
 		if started := b.Onboard(ctx, Request{Name: q.Name, startOnly: true, lock: lock}, nil); started.Error != nil {
-			started.Error.Message += " (the files are restored)"
+			started.Error.Message += fmt.Sprintf(" (the files are restored, and what they replaced is %s:%s)", q.Name, result.Kept)
 			return result, started.Error
 		}
 	}
@@ -80,6 +86,7 @@ func (b Berth) RestoreSnapshot(ctx context.Context, q SnapshotRequest) (result S
 }
 
 // replaceFiles disturbs the running sandbox only once all is staged, and has been checked on the way.
+// Its result has Kept once the restore is committed.
 func (b Berth) replaceFiles(ctx context.Context, row registry.Row, ref snapshotRef) (result SnapshotResult, err error) {
 	store, wanted, err := b.openSnapshot(ctx, ref)
 	if err != nil {
@@ -87,6 +94,9 @@ func (b Berth) replaceFiles(ctx context.Context, row registry.Row, ref snapshotR
 	}
 	defer store.Close()
 	tops, err := store.Tops(wanted.Tree)
+	if err == nil {
+		err = checkMountPoints(store, wanted.Tree, row.Sandbox.Receipt.Inputs.Mounts)
+	}
 	if err != nil {
 		return result, ref.blame(err)
 	}
@@ -95,6 +105,7 @@ func (b Berth) replaceFiles(ctx context.Context, row registry.Row, ref snapshotR
 		return result, err
 	}
 	defer files.close()
+	files.mounts = nil // what lies hidden under a mount is about to be replaced too
 	intent, old := restoreIntent{ID: home.NewID()}, snapshot.Snapshot{Time: time.Now().UTC()}
 	if old.Tree, err = files.capture(ctx, store, snapshot.Selection{Roots: bothRoots()}); err != nil {
 		return result, err
@@ -105,28 +116,51 @@ func (b Berth) replaceFiles(ctx context.Context, row registry.Row, ref snapshotR
 	if err := store.Stage(ctx, files.Conn, intent.ID, wanted.Tree); err != nil {
 		return result, first(context.Cause(ctx), ref.blame(err))
 	}
-	result = describeSnapshot(ref, wanted)
-	result.Kept = b.nextTag(row.Name, "replaced")
-	if err := store.Commit(result.Kept, old); err != nil {
+	kept := b.nextTag(row.Name, "replaced")
+	if err := store.Commit(kept, old); err != nil {
 		return result, err
 	}
-	if err := files.fence(); err != nil {
+	if err := files.fence(ctx); err != nil {
 		return result, err
 	}
 	intent.Tops = tops
 	if err := journal.WriteDocument(b.restorePath(row.Name), intent); err != nil {
 		return result, err
 	}
-	return result, b.activate(ctx, row, files, intent)
+	result = describeSnapshot(ref, wanted)
+	result.Kept = kept
+	return result, b.activate(ctx, row, files.Conn, intent)
 }
 
-func (b Berth) activate(ctx context.Context, row registry.Row, files ownFiles, intent restoreIntent) error {
-	driver, instances, err := b.list(ctx, row.Place, row.Name)
-	for _, instance := range instances {
-		err = first(err, driver.Stop(ctx, instance.Ref))
+// checkMountPoints refuses files that the sandbox could not start on.
+func checkMountPoints(store *snapshot.Store, tree snapshot.Tree, mounts []fingerprint.Mount) error {
+	kinds := map[string]snapshot.Kind{}
+	for _, m := range mounts {
+		for _, point := range mountPoints([]fingerprint.Mount{m}) {
+			if info, err := os.Stat(m.Host); err == nil && !info.IsDir() {
+				kinds[point], point = snapshot.File, path.Dir(point)
+			}
+			for ; point != "."; point = path.Dir(point) {
+				kinds[point] = snapshot.Folder
+			}
+		}
 	}
-	if err = first(err, b.gatewayOf(row).Stop(ctx)); err == nil {
-		err = snapshot.Activate(files.Conn, intent.ID, intent.Tops)
+	if len(kinds) == 0 {
+		return nil
+	}
+	return store.Walk(tree, func(at func() string, e snapshot.Entry) error {
+		if kind, mounted := kinds[at()]; mounted && kind != e.Kind {
+			return runtime.BadMount.Because(fmt.Errorf("the snapshot has another kind of file at %.200q, where a mount goes", at())).
+				WithFix("add --mount with other mounts or none, and --recreate-sandbox; then restore again")
+		}
+		return nil
+	})
+}
+
+func (b Berth) activate(ctx context.Context, row registry.Row, files snapshot.Conn, intent restoreIntent) error {
+	err := b.gatewayOf(row).Stop(ctx)
+	if err == nil {
+		err = snapshot.Activate(files, intent.ID, intent.Tops)
 	}
 	if err != nil {
 		return first(context.Cause(ctx), err)
@@ -153,13 +187,21 @@ func (b Berth) finishRestore(ctx context.Context, row registry.Row) error {
 	}
 	defer files.close()
 	if len(intent.Tops) > 0 {
-		if err := files.fence(); err != nil {
+		if err := files.fence(ctx); err != nil {
 			return err
 		}
-		return b.activate(ctx, row, files, intent)
+		return b.activate(ctx, row, files.Conn, intent)
 	}
 	if err := snapshot.Discard(files.Conn, intent.ID); err != nil {
 		return err
 	}
 	return journal.Remove(b.restorePath(row.Name))
+}
+
+// mendRestore is the doctor's repair. It leaves a sandbox that a person had stopped as it was.
+func (p *patient) mendRestore(ctx context.Context, lock *nameLock) (string, error) {
+	if stopped, _ := p.wasStopped(p.name); stopped {
+		return "ended the restore", p.finishRestore(ctx, p.row)
+	}
+	return "ended the restore", p.resume(ctx, Request{startOnly: true, lock: lock})
 }

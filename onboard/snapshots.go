@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"berth/journal"
@@ -107,6 +108,7 @@ func (b Berth) CreateSnapshot(ctx context.Context, q SnapshotRequest) (result Sn
 	if untagged && b.hasTag(q.ref()) {
 		q.Tag = b.nextTag(q.Name, q.Tag)
 	}
+	interrupted := b.restoring(q.Name)
 	made := snapshot.Snapshot{Time: time.Now().UTC()}
 	if made.Tree, err = b.captureFiles(ctx, s.row, store, snapshot.Selection{Roots: bothRoots()}); err == nil {
 		made, err = b.commitSnapshot(store, q, made)
@@ -116,7 +118,9 @@ func (b Berth) CreateSnapshot(ctx context.Context, q SnapshotRequest) (result Sn
 		return result, err
 	}
 	result = describeSnapshot(q.ref(), made)
-	result.Warnings = mountWarnings(s.row)
+	if result.Warnings = mountWarnings(s.row); interrupted {
+		result.Warnings = append(result.Warnings, "an interrupted restore was ended first; if that stopped the sandbox, run `berth start "+q.Name+"`")
+	}
 	return result, nil
 }
 
@@ -203,6 +207,9 @@ func (b Berth) ExportSnapshot(ctx context.Context, q SnapshotRequest) (SnapshotR
 	if q.File == "-" {
 		return result, export(q.Stream)
 	}
+	if err := checkWritable(result.File); err != nil {
+		return result, UsageError{fmt.Errorf("nothing can be written at %s: %w", result.File, err)}
+	}
 	return result, journal.WriteStream(result.File, export)
 }
 
@@ -211,15 +218,11 @@ func (b Berth) ImportSnapshot(ctx context.Context, q SnapshotRequest) (result Sn
 	if err := q.check(); err != nil {
 		return result, err
 	}
-	var in io.Reader = q.Stream
-	if q.File != "-" {
-		file, err := os.Open(q.File)
-		if err != nil {
-			return result, UsageError{err}
-		}
-		defer file.Close()
-		in = file
+	in, done, err := b.openExport(ctx, q)
+	if err != nil {
+		return result, err
 	}
+	defer done()
 	// A destroy that is under way would take it, or leave a part.
 	lock, err := b.lock(ctx, q.Name, q.Wait)
 	if err != nil {
@@ -234,7 +237,7 @@ func (b Berth) ImportSnapshot(ctx context.Context, q SnapshotRequest) (result Sn
 		return result, err
 	}
 	defer store.Close()
-	found, err := snapshot.Import(ctx, store, interruptible(ctx, in), contentsOf)
+	found, err := snapshot.Import(ctx, store, in, contentsOf)
 	if err == nil {
 		if roots, _ := store.Check(found.Tree); !slices.Equal(roots, bothRoots()) {
 			err = fmt.Errorf("%w: it lacks the workspace or the home folder", snapshot.ErrInvalid)
@@ -250,6 +253,36 @@ func (b Berth) ImportSnapshot(ctx context.Context, q SnapshotRequest) (result Sn
 	result = describeSnapshot(q.ref(), found)
 	result.File = q.File
 	return result, nil
+}
+
+// openExport returns a reader that never waits. A pipe is first taken into a store
+// of its own, since what writes to it may need the very locks that an import takes.
+func (b Berth) openExport(ctx context.Context, q SnapshotRequest) (_ io.Reader, done func(), err error) {
+	var pipe io.Reader = q.Stream
+	if q.File != "-" {
+		file, err := os.Open(q.File)
+		if err != nil {
+			return nil, nil, UsageError{err}
+		}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return file, func() { file.Close() }, nil
+		}
+		defer file.Close()
+		pipe = file
+	}
+	scratch, discard, err := b.scratchStore(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := snapshot.Import(ctx, scratch, interruptible(ctx, pipe), contentsOf)
+	if err != nil {
+		discard()
+		return nil, nil, fmt.Errorf("%s: %w", q.File, err)
+	}
+	out, in := io.Pipe()
+	var exporting sync.WaitGroup
+	exporting.Go(func() { in.CloseWithError(scratch.Export(ctx, in, found, contentsOf(found))) })
+	return out, func() { out.Close(); exporting.Wait(); discard() }, nil
 }
 
 // interruptible is for a pipe, which may never end.

@@ -3,6 +3,7 @@ package onboard
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"berth/journal"
 	"berth/onboard/session"
@@ -86,6 +87,11 @@ func (s stored) publishedPlan() session.Plan {
 // recreating reports whether a recreate has been agreed or begun, and not finished.
 func (s stored) recreating() bool {
 	return s.row.HasSandbox() && (s.recordedPlan().Recreates(s.row) || s.row.Reservation.Create.ID != "")
+}
+
+// owesChecks reports whether an unfinished session has checks, which a mere start does not run and so must not end.
+func (s stored) owesChecks() bool {
+	return s.latest.Unfinished() && s.latest.Failure != nil && strings.HasPrefix(s.latest.Failure.Code, "check_")
 }
 
 // checkOwner refuses a reservation that is not the unfinished session's.

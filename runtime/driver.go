@@ -20,7 +20,7 @@ const (
 	User      = "agent"
 )
 
-// ByDescriptor, with a number, is the path of a guest that has no GuestPath.
+// ByDescriptor and a number are the path of a guest that has no GuestPath.
 const ByDescriptor = "/proc/self/fd/"
 
 // DefaultPath is the PATH inside, unless the image sets one.

@@ -71,6 +71,9 @@ func (a *app) snapshotVerb(use, short string, work snapshotWork) *cobra.Command 
 			io.Reader
 			io.Writer
 		}{a.stdin, a.stdout}
+		if words[0] == "export" && q.File == "/dev/stdout" {
+			q.File = "-"
+		}
 		toStdout := words[0] == "export" && q.File == "-"
 		if toStdout && (a.json || isTerminal(a.stdout)) {
 			return errors.New("a snapshot goes to stdout only without --json, and not to a terminal")

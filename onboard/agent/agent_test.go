@@ -37,7 +37,7 @@ func routed(model string, context int) registry.Settings {
 func TestAnAgentIsFoundByNameAndVersion(t *testing.T) {
 	for text, want := range map[string]string{
 		Default: "basic@1", "Basic": "basic@1", "basic@1": "basic@1",
-		"codex@0.1.2": "codex@0.1.2", " Codex@v0.2.0-RC.1 ": "codex@0.2.0-RC.1",
+		"codex@0.1.2": "codex@0.1.2", "\tCodex@v0.2.0-RC.1": "codex@0.2.0-RC.1",
 	} {
 		a, err := LookUp(text)
 		require.NoError(t, err)

@@ -71,7 +71,7 @@ func TestABadManifestIsRefusedWithItsLineAndCause(t *testing.T) {
 		with("[chat]", "[gemini]"):                                  "line 4: apis.0 must be chat, responses or messages",
 		least + "env:\n  A=B: c":                                    "line 7: env.A=B is not the name of a variable",
 		least + "env:\n  A: {{model}}":                              "line 7: env.A must be one value: put quotes around",
-		least + "env:\n  A: '{{modle}}'":                            `line 7: env.A has the unknown placeholder "modle": did you mean "model"?`,
+		least + "env:\n  A: '{{modl}}'":                             `line 7: env.A has the unknown placeholder "modl": did you mean "model"?`,
 		least + "env:\n  A: '{{.Model}}'":                           `unknown placeholder ".Model"`,
 		least + "env:\n  A: '{{json prompt}}'":                      "line 7: env.A has {{prompt}}, which only a turn knows",
 		least + `env: {A: "\0"}`:                                    "line 6: env.A has a zero byte",

@@ -43,7 +43,7 @@ func TestARuleIsReadAsPeoplePasteIt(t *testing.T) {
 
 func TestABadRuleIsRefusedWithItsCause(t *testing.T) {
 	for text, want := range map[string]string{
-		" , ": "name a rule", "pip": "did you mean pypi?", "githb": "did you mean github?", "intranet": "as in intranet:443",
+		", ,": "name a rule", "pip": "did you mean pypi?", "githb": "did you mean github?", "intranet": "as in intranet:443",
 		"localhost": "as in localhost:8080", "10.0.0.1": "needs its port", "::1": "as in [::1]:8080", "10.0.0.0/8": "not a range",
 		"a.example:0": "from 1 to 65535", "a.example:65536": "from 1 to 65535", "ftp://a.example": "name its port",
 		"*example.com": "whole first label", "a.*.example": "whole first label", "*.com": "anyone can have", "*.1.2.3.4": "not an address",

@@ -26,7 +26,7 @@ func everyKind() []journal.Record {
 	return []journal.Record{
 		RowIntent{row, true},
 		Attempt{1, when, "0.1.0", []home.SecretID{"old.01"}},
-		Plan{place, inputs, settings, nil, &Consent{row.Sandbox.ID}},
+		Plan{Place: place, Inputs: inputs, Settings: settings, Channels: nil, Consent: &Consent{row.Sandbox.ID}},
 		Move{Time: when, From: Preflight, To: Inference, Action: "skip", Reason: "nothing changed"},
 		Move{Time: when, From: Inference, To: Paused, Failure: &Failure{"unreachable", "the server does not answer", "connection refused", Remedy{
 			"start the server", []string{"berth", "onboard", "old", "--resume"}, &Remedy{Command: []string{"berth", "onboard", "old", "--fresh"}},

@@ -38,6 +38,10 @@ func (d *driver) Throwaway(ctx context.Context, spec runtime.Spec) (_ runtime.Th
 		return nil, err
 	}
 	t := &throwaway{driver: d, name: "berth-" + d.home + ".once-" + home.NewID(), said: &link.Capture{Limit: 2000}}
+	// One that has a name's volumes would keep them from being removed. As a helper it is found with the name.
+	if spec.Ref = (runtime.Ref{Name: spec.FilesOf, ID: home.NewID()}); spec.FilesOf != "" {
+		t.name = helperName(spec.Ref)
+	}
 	var sweeping sync.WaitGroup
 	sweeping.Go(func() { d.sweepThrowaways(ctx) })
 	defer sweeping.Wait()
@@ -65,6 +69,9 @@ func (d *driver) createThrowaway(ctx context.Context, t traits, name string, spe
 	}
 	config, host := d.configure(t, spec, cached.tag)
 	config.Cmd, config.Labels = []string{"guest", guest.ThrowawayMode(spec)}, map[string]string{labelHome: d.home, labelCache: trialMark}
+	if spec.FilesOf != "" {
+		config.Labels = d.labels(spec.Ref)
+	}
 	config.OpenStdin, config.StdinOnce, config.AttachStdin, config.AttachStdout, config.AttachStderr = true, true, true, true, true
 	// Its output is the link, which is nothing to keep. Podman tells of a kill only while it has the container.
 	host.LogConfig.Type, host.AutoRemove = "none", !t.podman()
@@ -161,9 +168,10 @@ func (t *throwaway) End(ctx context.Context) (runtime.Ending, error) {
 	return t.end, t.err
 }
 
-// abandoned reports whether a container is a trial or a throwaway whose caller was killed.
+// abandoned reports whether a container is a trial, a throwaway or the helper of one, whose caller was killed.
 func abandoned(c container.Summary) bool {
-	return c.Labels[labelCache] == trialMark && c.State != container.StateRunning && time.Since(time.Unix(c.Created, 0)) > 3*queryPatience
+	nameless := c.Labels[labelCache] == trialMark || c.Labels[labelID] != "" && c.Labels[labelOwner] == ""
+	return nameless && c.State != container.StateRunning && time.Since(time.Unix(c.Created, 0)) > 3*queryPatience
 }
 
 // sweepThrowaways removes what the engine does not: a container that was never started, or Podman's.
@@ -171,7 +179,7 @@ func (d *driver) sweepThrowaways(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()
 	containers, _ := d.api.ContainerList(ctx, container.ListOptions{
-		All: true, Filters: filters.NewArgs(filters.Arg("label", labelHome+"="+d.home), filters.Arg("label", labelCache+"="+trialMark))})
+		All: true, Filters: filters.NewArgs(filters.Arg("label", labelHome+"="+d.home), filters.Arg("status", "created"), filters.Arg("status", "exited"))})
 	for _, c := range containers {
 		if abandoned(c) {
 			_, _ = d.remove(ctx, c.ID) // the next sweep tries again

@@ -37,7 +37,7 @@ func (c *children) freeze(offer ssh.NewChannel) {
 		return
 	}
 	if _, err := io.ReadFull(channel, word); err == nil {
-		os.Exit(0) // the kernel kills the rest where they stand
+		os.Exit(0) //nolint:gocritic // with no thaw: the kernel kills the rest where they stand
 	}
 }
 
@@ -74,7 +74,7 @@ func (p process) still() bool {
 	threads, _ := filepath.Glob("/proc/" + strconv.Itoa(p.pid) + "/task/*/stat")
 	return !slices.ContainsFunc(threads, func(path string) bool {
 		fields := statOf(path)
-		return len(fields) > 0 && !strings.Contains("TtZX", fields[0])
+		return len(fields) > 0 && !strings.ContainsAny(fields[0], "TtZX")
 	})
 }
 

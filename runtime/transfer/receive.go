@@ -92,6 +92,7 @@ func (c *receiver) refusal(f folder, r record) error {
 	}
 	switch info, err := f.Lstat(r.name); {
 	case err != nil:
+		return nil //nolint:nilerr // there is nothing to guard, or making the folder reports it
 	case os.SameFile(info, c.Private):
 		return errPrivate
 	case c.GuardGit && isGitFolder(func(name string) bool { return f.has(r.name + "/" + name) }):

@@ -120,7 +120,7 @@ func crafts() map[string]craft {
 		"an older link as a folder": {in(aFolder("out", aFile("f", "new"))), "cannot replace", nil},
 		"an older link as a file":   {in(aFile("outf", "new")), "", tree{"to/src/outf": "new"}},
 		"setuid":                    {in(setuid), "", tree{"to/src/f": "new"}},
-		"half a file":               {whole[:bytes.Index(whole, []byte("content"))], "cut short", nil},
+		"half a file":               {bytes.Split(whole, []byte("content"))[0], "cut short", nil},
 		"too much":                  {in(aFile("f", strings.Repeat("x", 2<<10))), "larger than the limit", nil},
 		"too much that is skipped":  {in(bytes.Repeat(aFile(".git", strings.Repeat("x", 600)), 2)), "larger than the limit", nil},
 		"too long":                  {in(aLink("l", strings.Repeat("x", maxText+1))), "longer than the limit", nil},

@@ -60,7 +60,7 @@ func (s Source) Send(out io.Writer) error {
 	return w.out.Flush()
 }
 
-var errPrivate = errors.New("Berth's own state is never copied or replaced") //nolint:revive,staticcheck // it begins with a name
+var errPrivate = errors.New("Berth's own state is never copied or replaced") //nolint:staticcheck // it begins with a name
 
 // entry sends one name of dir. It fails only if the stream cannot go on.
 func (s sender) entry(dir *os.Root, name, path string, depth int) error {

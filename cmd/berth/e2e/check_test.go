@@ -86,3 +86,12 @@ func TestNeitherStartNorADryRunRunsACheck(t *testing.T) {
 	assert.Equal(t, onboard.Apply, checkVerifyStep(s.Resume(0, "--dry-run")).Action)
 	s.Resume(1)
 }
+
+func TestAStartDoesNotEndASessionWhoseCheckHasFailed(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	s.Run(1, s.Line("--check", "false")...)
+	s.Run(0, "stop", "demo")
+	s.Run(0, "start", "demo")
+	assert.Equal(t, "check_failed", s.JSON(0, "status", "demo").Error.Code)
+}

@@ -149,6 +149,60 @@ func TestADamagedSnapshotIsRefusedWhileTheSandboxWorksOn(t *testing.T) {
 	assert.Empty(t, packsOf(s))
 }
 
+func TestARestoreKeepsWhatAMountHidesAndRefusesWhatCouldNotStart(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	s.Onboard()
+	snap(s, "create", "demo", "empty")
+	s.Sh("touch data")
+	snap(s, "create", "demo", "file")
+	s.Sh("rm data; mkdir data; echo hidden > data/p")
+	s.Resume(0, "--mount", filepath.Dir(s.Write("host/f", ""))+":/workspace/data", "--recreate-sandbox")
+	assert.Equal(t, "mount_unusable", s.JSON(1, "snapshot", "restore", "demo", "file", "--yes").Error.Code)
+	kept := snap(s, "restore", "demo", "empty", "--yes").Kept
+	s.Resume(0, "--mount", "none", "--recreate-sandbox")
+	snap(s, "restore", "demo", kept, "--yes")
+	assert.Equal(t, "hidden\n", s.Sh("cat data/p"))
+}
+
+func TestTheDoctorEndsARestoreThatWasKilled(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	withFiles(s)
+	snap(s, "create", "demo", "one")
+	s.Sh("rm -r d")
+	crashing(s, "BERTH_CRASH_ON=after rename demo", "BERTH_CRASH_AT=3").Run(-1, "snapshot", "restore", "demo", "one", "--yes") // its commit
+	assert.Equal(t, onboard.StatusUnfinished, s.JSON(0, "status", "demo").Status)
+	assert.Contains(t, s.Run(1, "doctor", "demo").Stdout, "restore")
+	s.Run(0, "doctor", "demo", "--fix")
+	assert.Equal(t, planted, s.Sh(inventory))
+}
+
+func TestAnExportCanBePipedIntoAnImportAndLeadsToASandbox(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	withFiles(s)
+	s.Sh("head -c 3000000 /dev/urandom > large")
+	snap(s, "create", "demo", "one")
+	shell := s.With()
+	shell.Binary = "/bin/sh"
+	shell.Run(0, "-c", `"$0" snapshot export demo one - | "$0" snapshot import demo two -`, s.Binary)
+	assert.Equal(t, []string{"one", "two"}, tagsOf(s, "demo"))
+
+	mine := s.Write("notes.draft", "mine")
+	snap(s, "export", "demo", "two", "notes")
+	assert.FileExists(t, mine)
+	snap(s, "import", "twin", "t", "notes")
+	s.Run(0, s.JSON(2, "snapshot", "restore", "twin", "t", "--yes").Error.Remedy.Command[1:]...)
+	assert.Equal(t, planted, s.Run(0, "exec", "twin", "--", "sh", "-c", inventory).Stdout)
+
+	s.Model.SetKey("another")
+	s.JSON(1, "onboard", "late", "--snapshot", "demo:two")
+	s.Model.SetKey(testbed.Key)
+	snap(s, "remove", "demo", "two")
+	s.Run(0, s.JSON(2, "onboard", "late", "--resume").Error.Remedy.Command[1:]...)
+}
+
 // snapshotScenarios join the crash matrix.
 func snapshotScenarios() []scenario {
 	settled := func(s *testbed.Site, id string) {

@@ -51,3 +51,19 @@ func BenchmarkFirstOnboarding(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkRun takes turns with srt, from npm's @anthropic-ai/sandbox-runtime, which needs socat and ripgrep.
+func BenchmarkRun(b *testing.B) {
+	srt, s := testbed.NeedProgram(b, "srt"), testbed.NewSite(b, testbed.OnBwrap)
+	peer := s.With()
+	peer.Binary = srt
+	var ours, theirs []time.Duration
+	for b.Loop() {
+		ours = append(ours, timed(func() { s.Run(0, "run", "--", "true") }))
+		theirs = append(theirs, timed(func() { peer.Run(0, "true") }))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(medianMillis(ours), "berth-ms")
+	b.ReportMetric(medianMillis(theirs), "srt-ms")
+	b.ReportMetric(medianMillis(ours)/medianMillis(theirs), "ratio")
+}

@@ -94,12 +94,12 @@ func (c config) read(path string) (map[string]string, error) {
 
 // readFile takes a missing file for an empty one, as npm does.
 func readFile(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || path == os.DevNull {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist) || path == os.DevNull:
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if !info.Mode().IsRegular() {
+	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a file", path)
 	}
 	file, err := os.Open(path)

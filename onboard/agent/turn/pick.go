@@ -83,7 +83,7 @@ func (r *reading) read(output io.Reader) {
 		case document != nil:
 			document = appendSome(document, line)
 		}
-		if len(line) > 0 && strings.Contains("{[]}", string(line[:1])) && json.Valid(document) {
+		if len(line) > 0 && bytes.ContainsAny(line[:1], "{[]}") && json.Valid(document) {
 			r.note(document)
 			document = nil
 		}

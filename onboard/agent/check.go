@@ -61,7 +61,7 @@ func (a Agent) identityRules() []rule {
 	rules := []rule{
 		{"format", a.Format == manifestFormat, fmt.Sprintf("is missing: begin with `format: %d`", manifestFormat)},
 		{"name", f.name.MatchString(a.Name) && len(a.Name) <= maxName, fmt.Sprintf("must be 1 to %d lower-case letters, digits and inner hyphens", maxName)},
-		{"title", len(a.Title) <= 100 && !strings.ContainsFunc(a.Title, func(r rune) bool { return !unicode.IsPrint(r) }), "must be one line of up to 100 bytes"},
+		{"title", len(a.Title) <= 100 && !strings.ContainsFunc(a.Title, unicode.IsControl), "must be one line of up to 100 bytes"},
 		{"package", emptyOr(f.npmName, a.Package) && len(a.Package) <= 214, "must be the name of an npm package, without its version"},
 		{"version", a.Package == "" || f.exactVersion.MatchString(a.Version), "must be an exact version of the package, such as 1.2.3"},
 		{"version", f.label.MatchString(a.Version) && len(a.Version) <= maxName, "must be given, such as 1 or 1.2.3"},

@@ -17,8 +17,11 @@ const echoPreface = "[echo: no model is attached] "
 func (echo) RoundTrip(r *http.Request) (*http.Response, error) {
 	var asked struct {
 		Stream   bool
-		Messages []struct{ Content text }
-		Input    json.RawMessage
+		Messages []struct {
+			Role    string
+			Content text
+		}
+		Input json.RawMessage
 	}
 	status, kind, body := http.StatusOK, "application/json", ""
 	var err error
@@ -30,8 +33,12 @@ func (echo) RoundTrip(r *http.Request) (*http.Response, error) {
 	if json.Unmarshal(asked.Input, &prompt) != nil {
 		_ = json.Unmarshal(asked.Input, &asked.Messages)
 	}
-	if n := len(asked.Messages); n > 0 {
-		prompt = string(asked.Messages[n-1].Content)
+	for _, message := range asked.Messages {
+		// An agent puts notes of its own after the prompt, and in it.
+		if message.Role != "system" && message.Role != "developer" {
+			notes := strings.Split(string(message.Content), "</system-reminder>")
+			prompt = strings.TrimLeft(notes[len(notes)-1], "\n")
+		}
 	}
 	quoted, _ := json.Marshal(echoPreface + prompt)
 	whole, events := echoAnswer(strings.TrimPrefix(r.URL.Path, "/v1"), string(quoted))

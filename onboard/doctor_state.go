@@ -84,6 +84,7 @@ func (p *patient) checks() []check {
 		after("gateway", p.checkGateway, "sandbox", "inbox"),
 		after("isolation", p.checkIsolation, "gateway"),
 		after("server", p.checkServer, "gateway"),
+		after("guard", p.checkGuard, "isolation"),
 		after("service", p.checkService, "isolation"),
 		model,
 		after("channels", p.checkChannels, "gateway"),

@@ -85,7 +85,7 @@ func (b Berth) statusOf(ctx context.Context, s storedEntry, places lookUp) Resul
 				status = StatusDegraded
 			}
 		}
-		result.Channels = b.describeChannels(s.row, report.Bridges)
+		result.Channels, result.Warnings = b.describeChannels(s.row, report.Bridges), b.unguarded(ctx, s.row)
 	}
 	if unfinished := s.latest.Unfinished() || s.row.State == registry.Pending; unfinished && s.err == nil && !s.destroying() && status != StatusUnreachable {
 		status, err = StatusUnfinished, first(s.checkOwner(), errUnfinished)

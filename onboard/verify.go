@@ -40,6 +40,9 @@ func verifySubject(id string, route registry.Route) string {
 
 func (r *run) observeVerify(ctx context.Context) (f verifyFacts, err error) {
 	f = verifyFacts{receipt: r.row.Verified, subject: verifySubject(r.row.Sandbox.ID, r.plan.Settings.Route), aside: r.aside}
+	for _, warning := range r.unguarded(ctx, r.row) {
+		r.warn(warning)
+	}
 	f.failing = r.brokenService(ctx, r.row) != nil
 	// A dry run has not made the sandbox or the receipt that its earlier steps would.
 	if r.request.DryRun && slices.ContainsFunc(r.steps, func(s StepResult) bool { return s.Action == Recreate || s.Action == Adopt }) {

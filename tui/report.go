@@ -146,6 +146,9 @@ func Status(w io.Writer, r onboard.Result) {
 		add("", "allowed: "+strings.Join(c.Allowed, ", "), len(c.Allowed) > 0)
 		add("", "paired: "+strings.Join(c.Paired, ", "), len(c.Paired) > 0)
 	}
+	for _, warning := range r.Warnings {
+		add("warning", warning, true)
+	}
 	add("session", fmt.Sprintf("%s, attempt %d", r.Session, r.Attempt), r.Session != "")
 	table(w, rows)
 	if r.Error != nil {

@@ -20,6 +20,7 @@ type server struct {
 	config   *ssh.ServerConfig
 	children *children
 	service  *supervisor
+	readOnly []string // the mount points that were so at the start
 	gateway  atomic.Pointer[gateway]
 }
 
@@ -40,7 +41,7 @@ func newServer() (*server, error) {
 	}
 	// Only the host can open a stream, so there is nobody to authenticate.
 	s := &server{config: &ssh.ServerConfig{Config: link.Config(), NoClientAuth: true}, children: newChildren()}
-	s.service = newSupervisor(s.children)
+	s.service, s.readOnly = newSupervisor(s.children), readOnlyMounts()
 	s.config.AddHostKey(signer)
 	return s, nil
 }
@@ -91,6 +92,9 @@ func (s *server) answer(conn ssh.Conn, request *ssh.Request) (ok bool, reply []b
 		if err == nil {
 			reply, err = json.Marshal(evidence)
 		}
+		return err == nil, reply
+	case link.RequestLostMounts:
+		reply, err := json.Marshal(s.lostMounts())
 		return err == nil, reply
 	case link.RequestPart:
 		return true, nil

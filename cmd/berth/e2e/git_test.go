@@ -133,6 +133,23 @@ func TestALinkPlantedBeforeAStartShowsNoHostFile(t *testing.T) {
 	})
 }
 
+func TestAConfigThatTheHostReplacesIsReportedUntilARestart(t *testing.T) {
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		withGitUser(s)
+		hostGit(s, "git init -q app")
+		gitGiveAway(s)
+		require.Empty(t, s.Onboard("--mount", "app:/workspace/my app:rw").Warnings)
+		hostGit(s, "git -C app config core.abbrev 9")
+		warnings := s.JSON(0, "status", "demo").Warnings
+		require.Len(t, warnings, 1)
+		require.Contains(t, warnings[0], `"/workspace/my app/.git/config" was replaced on the host`)
+		require.Equal(t, warnings, s.Resume(0).Warnings)
+		require.Contains(t, s.Run(0, "doctor", "demo").Stdout, "berth start demo")
+		s.Run(0, "stop", "demo")
+		require.Empty(t, s.JSON(0, "start", "demo").Warnings)
+	})
+}
+
 func TestGitPushesOverHTTPSWithAHandedTokenUnderTheUsersName(t *testing.T) {
 	t.Parallel()
 	s := testbed.NewSite(t, testbed.OnBwrap)

@@ -126,7 +126,7 @@ func TestEveryTarballIsFetchedThroughTheMirrorFromTheRegistry(t *testing.T) {
 	})
 	m, _ := mirrorOf(t, registry)
 	_, content := fetch(m, "GET", "/ink")
-	assert.JSONEq(t, fmt.Sprintf(list, mirrorURL+"ink/-/ink-1.0.0.tgz", mirrorURL+"ink/-/ink-2.0.0.tgz"), content)
+	assert.Equal(t, fmt.Sprintf(list, mirrorURL+"ink/-/ink-1.0.0.tgz", mirrorURL+"ink/-/ink-2.0.0.tgz"), content) //nolint:testifylint // the bytes count: no parser takes its 1e400
 	fetch(m, "GET", "/ink/-/ink-1.0.0.tgz")
 	fetch(m, "GET", "/ink/-/ink-2.0.0.tgz")
 	assert.Equal(t, []string{"GET /download/7f?key=1 Bearer t", "GET /npm/ink/-/ink-2.0.0.tgz Bearer t"}, registry.requests()[1:])

@@ -2,7 +2,6 @@ package onboard
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	goruntime "runtime"
 	"strings"
@@ -66,8 +65,8 @@ func (r *run) fillTools(ctx context.Context, spec runtime.Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	if json.Unmarshal([]byte(stored.Reveal()), &request.Settings) != nil {
-		return &inputError{"agent", fmt.Errorf("the recorded npm settings cannot be read: name %s again", r.agent.Name)}
+	if request.Settings, err = npm.StoredSettings(stored.Reveal()); err != nil {
+		return fmt.Errorf("%w: %w", npm.ErrFailed, err) // whose remedy has them read again
 	}
 	if request.Transport, err = outbound.Transport(r.plan.Settings.Network, r.keyring.read); err != nil {
 		return err

@@ -168,18 +168,22 @@ func (b Berth) activate(ctx context.Context, row registry.Row, files snapshot.Co
 	return journal.Remove(b.restorePath(row.Name))
 }
 
+func (b Berth) readRestore(name string) (restoreIntent, error) {
+	record, err := journal.NewDecoder(journal.KindOf[restoreIntent]()).ReadDocument(b.restorePath(name))
+	intent, _ := record.(restoreIntent)
+	if err == nil && registry.CheckName(intent.ID) != nil { // it becomes a folder's name
+		err = &journal.DamagedError{Path: b.restorePath(name), Err: errors.New("its id is malformed")}
+	}
+	return intent, snapshotRef{name: name}.blame(err)
+}
+
 // finishRestore ends one that was cut short. The caller holds the name's lock.
 func (b Berth) finishRestore(ctx context.Context, row registry.Row) error {
-	record, err := journal.NewDecoder(journal.KindOf[restoreIntent]()).ReadDocument(b.restorePath(row.Name))
+	intent, err := b.readRestore(row.Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	}
-	intent, _ := record.(restoreIntent)
-	if err == nil && registry.CheckName(intent.ID) != nil {
-		err = &journal.DamagedError{Path: b.restorePath(row.Name), Err: errors.New("its id is malformed")}
-	}
-	if err != nil {
-		return snapshotRef{name: row.Name}.blame(err)
+	} else if err != nil {
+		return err
 	}
 	files, err := b.openFiles(ctx, row)
 	if err != nil {

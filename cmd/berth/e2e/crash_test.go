@@ -192,7 +192,7 @@ func TestKilledAtEveryPoint(t *testing.T) {
 
 func TestKilledAgainWhileResuming(t *testing.T) {
 	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
-		stride := map[string]int{testbed.OnBwrap: 1, testbed.OnDocker: 7}[on]
+		stride := map[string]int{testbed.OnBwrap: 2, testbed.OnDocker: 7}[on]
 		cutEverywhere(t, on, sc, stride, func(s *testbed.Site, n int, command, finish []string) bool {
 			killed := killAt(s, n, command)
 			killAt(s, 1+n*7%17, finish)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -217,3 +219,11 @@ func hostOf(u *url.URL) string {
 }
 
 func originOf(u *url.URL) string { return u.Scheme + "://" + hostOf(u) }
+
+// StoredSettings reads Settings from their JSON.
+func StoredSettings(text string) (s Settings, err error) {
+	if json.Unmarshal([]byte(text), &s) != nil || s.Version != SettingsVersion {
+		return Settings{}, errors.New("the recorded npm settings are damaged, or from a newer Berth")
+	}
+	return s, nil
+}

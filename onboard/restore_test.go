@@ -1,0 +1,31 @@
+package onboard
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"berth/journal"
+	"berth/journal/home"
+	"berth/runtime/snapshot"
+)
+
+func TestTheSampleOfARestoresIntentOpens(t *testing.T) {
+	intent, err := Berth{Home: home.At("../testdata/formats/v1/home")}.readRestore("chatty")
+	require.NoError(t, err)
+	assert.Equal(t, restoreIntent{ID: "0123456789abcdef", Tops: []snapshot.Entry{
+		{Kind: snapshot.Folder, Name: snapshot.Home, Mode: 0o755, Sec: 1767225600},
+		{Kind: snapshot.Folder, Name: snapshot.Workspace, Mode: 0o755, Sec: 1767225600, Nsec: 5},
+		{Kind: snapshot.Folder, Depth: 1, Name: "src", Mode: 0o500, Sec: 1767225601},
+	}}, intent)
+}
+
+func TestAnIntentOfAnotherKindOrWithAPathForItsIDIsDamage(t *testing.T) {
+	b := Berth{Home: home.At(t.TempDir())}
+	for _, record := range []journal.Record{stopRecord{}, restoreIntent{ID: "../.."}} {
+		require.NoError(t, journal.WriteDocument(b.restorePath("demo"), record))
+		_, err := b.readRestore("demo")
+		assert.Equal(t, "snapshot_damaged", Explain(err, "demo").Code)
+	}
+}

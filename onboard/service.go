@@ -42,19 +42,27 @@ func (b Berth) Interface(ctx context.Context, name string, sink Sink) ([]string,
 	return argv, gateway.Conceal(guest.AwaitService(ctx), row.Settings, b.Home.ReadSecret)
 }
 
-// serviceOf asks a running sandbox about its resident service. It starts nothing.
-func (b Berth) serviceOf(ctx context.Context, row registry.Row) (link.ServiceStatus, error) {
-	if !row.HasSandbox() || isBasic(row.Sandbox.Receipt.Inputs) {
-		return link.ServiceStatus{}, nil
-	}
+// inquire puts a question to a running sandbox's guest, for a report. It starts nothing.
+func (b Berth) inquire(ctx context.Context, row registry.Row, ask func(context.Context, *link.Client) error) error {
 	ctx, cancel := context.WithTimeout(ctx, gatewayPatience)
 	defer cancel()
 	guest, err := b.gatewayOf(row).Link(ctx)
 	if err != nil {
-		return link.ServiceStatus{}, err
+		return err
 	}
 	defer guest.Close()
-	return guest.Service(ctx)
+	return ask(ctx, guest)
+}
+
+func (b Berth) serviceOf(ctx context.Context, row registry.Row) (status link.ServiceStatus, err error) {
+	if !row.HasSandbox() || isBasic(row.Sandbox.Receipt.Inputs) {
+		return status, nil
+	}
+	err = b.inquire(ctx, row, func(ctx context.Context, guest *link.Client) (err error) {
+		status, err = guest.Service(ctx)
+		return err
+	})
+	return status, err
 }
 
 // brokenService returns an error if the service keeps failing. A gateway that is down is told of elsewhere.

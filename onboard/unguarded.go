@@ -7,6 +7,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/registry"
+	"berth/runtime/link"
 )
 
 // unguarded returns a warning if the host has replaced a file, such as a repository's
@@ -16,14 +17,13 @@ func (b Berth) unguarded(ctx context.Context, row registry.Row) (warnings []stri
 	if !slices.ContainsFunc(row.Sandbox.Receipt.Inputs.Mounts, func(m fingerprint.Mount) bool { return m.Writable }) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, gatewayPatience)
-	defer cancel()
-	guest, err := b.gatewayOf(row).Link(ctx)
-	if err != nil {
-		return nil // a gateway that is down is told of elsewhere
-	}
-	defer guest.Close()
-	if lost, _ := guest.LostMounts(ctx); len(lost) > 0 {
+	var lost []string
+	// A gateway that is down is told of elsewhere.
+	_ = b.inquire(ctx, row, func(ctx context.Context, guest *link.Client) (err error) {
+		lost, err = guest.LostMounts(ctx)
+		return err
+	})
+	if len(lost) > 0 {
 		return []string{fmt.Sprintf("%.200q was replaced on the host, and is writable inside until `berth stop %s` and `berth start %[2]s`; read it before you trust it",
 			lost[0], row.Name)}
 	}

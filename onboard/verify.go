@@ -11,7 +11,6 @@ import (
 	"berth/fingerprint"
 	"berth/journal/home"
 	"berth/onboard/agent"
-	"berth/onboard/gateway"
 	"berth/onboard/inference"
 	"berth/registry"
 	"berth/runtime/link"
@@ -135,7 +134,7 @@ func (b Berth) fromInside(ctx context.Context, row registry.Row, use func(contex
 	defer guest.Close()
 	const inside = "http://" + link.InferenceAddr + "/v1"
 	transport := &http.Transport{DialContext: guest.DialContext, DisableKeepAlives: true}
-	err = use(ctx, inference.Client{Provider: provider, Endpoint: inside, Model: route.Model, Key: home.NewSecret(gateway.PlaceholderKey), Transport: transport})
+	err = use(ctx, inference.Client{Provider: provider, Endpoint: inside, Model: route.Model, Key: home.NewSecret(agent.PlaceholderKey), Transport: transport})
 	if fault, ok := errors.AsType[*inference.Error](err); ok {
 		fault.URL = "from inside the sandbox, " + inference.At(route.Endpoint, strings.TrimPrefix(fault.URL, inside))
 	}

@@ -8,17 +8,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"berth/journal/home"
+	"berth/onboard/agent"
 	"berth/onboard/agent/basic"
-	"berth/onboard/gateway"
 	"berth/onboard/inference"
 	"berth/runtime"
 	"berth/runtime/link"
 )
 
 func (a *app) basicAgent() *cobra.Command {
-	agent := basic.Agent{Home: runtime.HomeDir, Model: inference.Client{
+	own := basic.Agent{Home: runtime.HomeDir, Model: inference.Client{
 		Endpoint: "http://" + link.InferenceAddr + "/v1", Model: "default", // the gateway puts the real one on
-		Key: home.NewSecret(gateway.PlaceholderKey), Transport: new(http.Transport),
+		Key: home.NewSecret(agent.PlaceholderKey), Transport: new(http.Transport),
 	}}
 	var conversation string
 	cmd := &cobra.Command{
@@ -31,7 +31,7 @@ func (a *app) basicAgent() *cobra.Command {
 			defer stop()
 			text, err := readPrompt(ctx, a.stdin)
 			if err == nil {
-				text, err = agent.Turn(ctx, conversation, text)
+				text, err = own.Turn(ctx, conversation, text)
 			}
 			if err == nil {
 				fmt.Fprintln(a.stdout, text)
@@ -39,8 +39,8 @@ func (a *app) basicAgent() *cobra.Command {
 			return a.lastWords(err)
 		},
 	}
-	cmd.Flags().StringVar((*string)(&agent.API), "api", "chat", "chat or messages")
-	cmd.Flags().BoolVar(&agent.Tools, "tools", true, "offer the shell")
+	cmd.Flags().StringVar((*string)(&own.API), "api", "chat", "chat or messages")
+	cmd.Flags().BoolVar(&own.Tools, "tools", true, "offer the shell")
 	cmd.Flags().StringVar(&conversation, "conversation", "", "the conversation's id")
 	return cmd
 }

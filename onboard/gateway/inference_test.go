@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"berth/onboard/agent"
 	"berth/runtime/link"
 )
 
@@ -34,7 +35,7 @@ func TestTheRealKeyAndTheRoutesModelArePutOn(t *testing.T) {
 	} {
 		request := b.request(http.MethodPost, path, `{"seed":12345678901234567890,"model":"dearer"}`)
 		for _, name := range []string{"Authorization", "X-Api-Key", "Cookie", "OpenAI-Organization"} {
-			request.Header.Set(name, PlaceholderKey)
+			request.Header.Set(name, agent.PlaceholderKey)
 		}
 		request.Header.Set("Anthropic-Beta", "feature")
 		assert.Equal(t, want+` {"model":"routed","seed":12345678901234567890}`, b.do(request).body)
@@ -42,7 +43,7 @@ func TestTheRealKeyAndTheRoutesModelArePutOn(t *testing.T) {
 		assert.Equal(t, "Bearer "+realKey, got.Get("Authorization"))
 		assert.Equal(t, strings.Contains(path, "messages"), got.Get("X-Api-Key") == realKey)
 		assert.Equal(t, "feature", got.Get("Anthropic-Beta"))
-		assert.NotContains(t, fmt.Sprint(got), PlaceholderKey)
+		assert.NotContains(t, fmt.Sprint(got), agent.PlaceholderKey)
 	}
 }
 

@@ -12,9 +12,6 @@ import (
 	"berth/runtime/link"
 )
 
-// PlaceholderKey is what the sandbox has in place of a key.
-const PlaceholderKey = agent.PlaceholderKey
-
 // SetupOf returns what every command in a sandbox gets. Of two values for a
 // variable the later counts, so the user's own come last.
 func SetupOf(a agent.Agent, in fingerprint.Inputs, settings registry.Settings, read outbound.Secrets) (link.Setup, error) {
@@ -46,8 +43,8 @@ func SetupOf(a agent.Agent, in fingerprint.Inputs, settings registry.Settings, r
 func portVariables() []string {
 	const proxy, direct = "http://" + link.ProxyAddr, "localhost,127.0.0.1,::1"
 	return []string{
-		"OPENAI_BASE_URL=http://" + link.InferenceAddr + "/v1", "OPENAI_API_KEY=" + PlaceholderKey,
-		"ANTHROPIC_BASE_URL=http://" + link.InferenceAddr, "ANTHROPIC_API_KEY=" + PlaceholderKey,
+		"OPENAI_BASE_URL=http://" + link.InferenceAddr + "/v1", "OPENAI_API_KEY=" + agent.PlaceholderKey,
+		"ANTHROPIC_BASE_URL=http://" + link.InferenceAddr, "ANTHROPIC_API_KEY=" + agent.PlaceholderKey,
 		"HTTP_PROXY=" + proxy, "HTTPS_PROXY=" + proxy, "NO_PROXY=" + direct,
 		"http_proxy=" + proxy, "https_proxy=" + proxy, "no_proxy=" + direct,
 		"NODE_USE_ENV_PROXY=1", // Node's own fetch ignores the others without it

@@ -150,7 +150,7 @@ func readEntry(path string, d fs.DirEntry, earlier Entry) (Entry, error) {
 	case info.Mode().IsRegular():
 		entry.Stamp, entry.Content = stamp(info), earlier.Content
 		if entry.Stamp == "" || entry.Stamp != earlier.Stamp {
-			entry.Content, err = SumFile(path)
+			entry.Content, err = sumFile(path)
 		}
 	default:
 		entry.Content, err = os.Readlink(path)
@@ -172,8 +172,8 @@ func stamp(info fs.FileInfo) string {
 	return fmt.Sprint(inode, info.Size(), changed.UnixNano())
 }
 
-// SumFile returns the digest of a file's content.
-func SumFile(path string) (string, error) {
+// sumFile returns the digest of a file's content.
+func sumFile(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err

@@ -27,7 +27,7 @@ func WriteDocument(path string, r Record) error {
 		return err
 	}
 	text.WriteByte('\n')
-	if text.Len() > MaxFileSize {
+	if text.Len() > maxFileSize {
 		return fmt.Errorf("%s: %w", path, errTooLarge)
 	}
 	return WriteFile(path, text.Bytes())

@@ -13,10 +13,10 @@ import (
 	"berth/journal/crash"
 )
 
-// MaxFileSize is the size of the largest log or document, in bytes.
-const MaxFileSize = 64 << 20
+// maxFileSize is the size of the largest log or document, in bytes.
+const maxFileSize = 64 << 20
 
-var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", maxFileSize>>20)
 
 // A WriteError says that state could not be stored. What was there is whole.
 type WriteError struct {
@@ -68,11 +68,11 @@ func readBounded(path string) ([]byte, error) {
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, errors.New("not a regular file")
-	case info.Size() > MaxFileSize:
+	case info.Size() > maxFileSize:
 		return nil, errTooLarge
 	}
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = data.ReadFrom(io.LimitReader(f, MaxFileSize))
+	_, err = data.ReadFrom(io.LimitReader(f, maxFileSize))
 	return data.Bytes(), err
 }
 

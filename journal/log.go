@@ -127,7 +127,7 @@ func (l *Log) add(records []Record, durable bool) error {
 	if err != nil {
 		return err
 	}
-	if l.size+int64(len(text)) > MaxFileSize {
+	if l.size+int64(len(text)) > maxFileSize {
 		return &WriteError{l.path, errTooLarge}
 	}
 	if l.failed = l.open(); l.failed != nil {

@@ -97,7 +97,7 @@ func TestADamagedLogNamesTheLineAndIsLeftAlone(t *testing.T) {
 
 func TestALogDoesNotGrowPastWhatCanBeRead(t *testing.T) {
 	path := fileWith(t, []byte("kept"))
-	log := &Log{path: path, size: MaxFileSize - 1}
+	log := &Log{path: path, size: maxFileSize - 1}
 	require.ErrorIs(t, log.Append(mark{}), errTooLarge)
 	assert.Equal(t, "kept", string(contentOf(t, path)))
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"berth/journal"
-	"berth/onboard/autostart"
-	"berth/onboard/session"
+	"berth/onboard/internal/autostart"
+	"berth/onboard/internal/session"
 	"berth/runtime/detach"
 )
 
@@ -23,8 +23,15 @@ func autostartFix(s situation, err error) remedy {
 	return remedy{First: e.Fix, Command: s.again()}
 }
 
-// Autostart returns the service that keeps this state folder's sandboxes up.
-func (b Berth) Autostart() autostart.Service {
+type (
+	// Autostart is the service that keeps a state folder's sandboxes up.
+	Autostart = autostart.Service
+	// AutostartState says whether that service is enabled and running.
+	AutostartState = autostart.State
+)
+
+// Autostart returns this state folder's service.
+func (b Berth) Autostart() Autostart {
 	return autostart.Service{Home: b.Home, Self: b.Self, OS: goruntime.GOOS, Getenv: b.Getenv}
 }
 

@@ -4,7 +4,7 @@ package onboard
 
 import (
 	"berth/journal/home"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )

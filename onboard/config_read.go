@@ -16,7 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"berth/onboard/inference"
-	"berth/onboard/messaging/services"
+	"berth/onboard/internal/services"
 )
 
 // The limits of a config file. Its deepest setting is a list, in a channel, in the file.

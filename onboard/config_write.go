@@ -12,8 +12,8 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/inference"
-	"berth/onboard/messaging/services"
-	"berth/onboard/session"
+	"berth/onboard/internal/services"
+	"berth/onboard/internal/session"
 	"berth/registry"
 )
 

@@ -11,7 +11,7 @@ import (
 	"berth/onboard/agent"
 	"berth/onboard/gateway"
 	"berth/onboard/inference"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"berth/journal"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/detach"

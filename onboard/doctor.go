@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 )
 

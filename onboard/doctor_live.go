@@ -10,7 +10,7 @@ import (
 
 	"berth/onboard/gateway"
 	"berth/onboard/inference"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/runtime"
 )
 

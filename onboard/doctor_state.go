@@ -12,7 +12,7 @@ import (
 
 	"berth/journal"
 	"berth/journal/home"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )

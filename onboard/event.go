@@ -3,7 +3,7 @@ package onboard
 import (
 	"time"
 
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 )
 
 // An EventKind says what an Event reports.
@@ -21,17 +21,20 @@ const (
 // An Event is one thing that happened in a run. Its text may come from a model
 // or an engine, so a renderer must not trust it.
 type Event struct {
-	Time    time.Time     `json:"time"`
-	Kind    EventKind     `json:"event"`
-	Name    string        `json:"name,omitempty"`
-	Step    session.State `json:"step,omitempty"`
-	Action  Action        `json:"action,omitempty"`
-	Message string        `json:"message,omitempty"`
-	Current int64         `json:"current,omitempty"`
-	Total   int64         `json:"total,omitempty"`
-	Millis  int64         `json:"ms,omitempty"` // how long a step took
-	Result  *Result       `json:"result,omitempty"`
+	Time    time.Time `json:"time"`
+	Kind    EventKind `json:"event"`
+	Name    string    `json:"name,omitempty"`
+	Step    Step      `json:"step,omitempty"`
+	Action  Action    `json:"action,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Current int64     `json:"current,omitempty"`
+	Total   int64     `json:"total,omitempty"`
+	Millis  int64     `json:"ms,omitempty"` // how long a step took
+	Result  *Result   `json:"result,omitempty"`
 }
 
 // A Sink receives a run's events, one at a time.
 type Sink func(Event)
+
+// A Step is a step of onboarding, by the name that events and results give it.
+type Step = session.State

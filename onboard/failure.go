@@ -12,7 +12,7 @@ import (
 	"berth/journal"
 	"berth/journal/home"
 	"berth/onboard/inference"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )
@@ -33,6 +33,9 @@ type Failure struct {
 	session.Failure
 	Exit int `json:"-"`
 }
+
+// A Remedy is the way out of a failure: what a person must do first, then a command.
+type Remedy = session.Remedy
 
 func (f *Failure) Error() string { return f.Message }
 

@@ -9,8 +9,8 @@ import (
 	"berth/fingerprint"
 	"berth/journal"
 	"berth/onboard/agent"
-	"berth/onboard/agent/npm"
-	"berth/onboard/outbound"
+	"berth/onboard/internal/npm"
+	"berth/onboard/internal/outbound"
 	"berth/runtime"
 )
 

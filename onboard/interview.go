@@ -13,7 +13,7 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard/agent"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard/inference"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 )
 

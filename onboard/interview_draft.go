@@ -8,9 +8,9 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard/inference"
+	"berth/onboard/internal/services"
+	"berth/onboard/internal/session"
 	"berth/onboard/messaging"
-	"berth/onboard/messaging/services"
-	"berth/onboard/session"
 	"berth/runtime"
 )
 

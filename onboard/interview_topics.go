@@ -12,7 +12,7 @@ import (
 
 	"berth/onboard/agent"
 	"berth/onboard/inference"
-	"berth/onboard/messaging/services"
+	"berth/onboard/internal/services"
 	"berth/runtime"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"berth/journal/home"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 )
 
 // A keyring is the secret store as a run sees it: what is stored, and what the

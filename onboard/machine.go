@@ -6,7 +6,7 @@ import (
 
 	"github.com/looplab/fsm"
 
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 )
 
 // A trigger moves a session from one state to another.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 )
 
 var update = flag.Bool("update", false, "rewrite the parts of the docs that come from the code")

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"berth/onboard/gateway"
+	"berth/onboard/internal/services"
 	"berth/onboard/messaging"
-	"berth/onboard/messaging/services"
 	"berth/registry"
 )
 

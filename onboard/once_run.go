@@ -12,7 +12,7 @@ import (
 	"berth/fingerprint"
 	"berth/journal/home"
 	"berth/onboard/inference"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/runtime"
 	"berth/runtime/link"
 )

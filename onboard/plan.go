@@ -12,7 +12,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/inference"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )

@@ -11,8 +11,8 @@ import (
 	"berth/fingerprint"
 	"berth/journal/home"
 	"berth/onboard/agent"
-	"berth/onboard/agent/npm"
-	"berth/onboard/session"
+	"berth/onboard/internal/npm"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )

@@ -14,7 +14,7 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard/inference"
-	"berth/onboard/messaging/services"
+	"berth/onboard/internal/services"
 	"berth/registry"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"berth/onboard/inference"
-	"berth/onboard/messaging/services"
-	"berth/onboard/session"
+	"berth/onboard/internal/services"
+	"berth/onboard/internal/session"
 )
 
 // A layer is one source of settings: the answers, the config file or the flags.

@@ -14,8 +14,8 @@ import (
 	"berth/fingerprint"
 	"berth/journal/home"
 	"berth/onboard/inference"
-	"berth/onboard/outbound"
-	"berth/onboard/session"
+	"berth/onboard/internal/outbound"
+	"berth/onboard/internal/session"
 	"berth/registry"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"berth/journal"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 )
 

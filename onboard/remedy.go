@@ -8,11 +8,11 @@ import (
 	"syscall"
 
 	"berth/journal"
-	"berth/onboard/agent/npm"
 	"berth/onboard/inference"
+	"berth/onboard/internal/npm"
+	"berth/onboard/internal/services"
+	"berth/onboard/internal/session"
 	"berth/onboard/messaging"
-	"berth/onboard/messaging/services"
-	"berth/onboard/session"
 	"berth/registry"
 	"berth/runtime"
 )

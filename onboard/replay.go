@@ -13,7 +13,7 @@ import (
 	"berth/journal"
 	"berth/onboard/agent"
 	"berth/onboard/gateway"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/onboard/tape"
 	"berth/registry"
 	"berth/runtime/link"

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"berth/fingerprint"
-	"berth/onboard/session"
 	"berth/registry"
 )
 
@@ -46,9 +45,9 @@ type Result struct {
 
 // A StepResult is what a step decided.
 type StepResult struct {
-	Name   session.State `json:"name"`
-	Action Action        `json:"action"`
-	Reason string        `json:"reason"`
+	Name   Step   `json:"name"`
+	Action Action `json:"action"`
+	Reason string `json:"reason"`
 }
 
 // A SandboxResult describes the published sandbox.

@@ -10,8 +10,8 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/agent"
+	"berth/onboard/internal/session"
 	"berth/onboard/messaging"
-	"berth/onboard/session"
 	"berth/registry"
 	"berth/runtime"
 )

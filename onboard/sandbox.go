@@ -10,7 +10,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/gateway"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )

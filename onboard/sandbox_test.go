@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/fingerprint"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"berth/journal"
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 )
 

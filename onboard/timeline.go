@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"berth/onboard/session"
+	"berth/onboard/internal/session"
 	"berth/registry"
 )
 

@@ -31,7 +31,7 @@ fetch() {
 }
 
 field() { sed -n "s/^ *$1: *[\"']\{0,1\}\([^\"' ]*\).*/\1/p" "$2" | head -n 1; }
-pinned() { sed -n "s/^[[:space:]]*$1 *= \"\(.*\)\"/\1/p" "$root/onboard/agent/npm/pinned.go"; }
+pinned() { sed -n "s/^[[:space:]]*$1 *= \"\(.*\)\"/\1/p" "$root/onboard/internal/npm/pinned.go"; }
 
 agents='claude-code codex'
 [ "${1:-}" != all ] || agents="$agents opencode openclaw"

@@ -14,20 +14,20 @@ import (
 	"berth/onboard"
 	"berth/onboard/gateway"
 	"berth/onboard/messaging"
-	"berth/onboard/session"
 )
 
 // boardOf is a dashboard of failing sandboxes, with text wherever text can come from outside.
 func boardOf(sandboxes int, colours palette, text string) *board {
 	var list boardList
 	for i := range sandboxes {
-		remedy := session.Remedy{First: text, Command: []string{"berth", text}}
+		remedy, failure := onboard.Remedy{First: text, Command: []string{"berth", text}}, &onboard.Failure{}
+		failure.Message, failure.Remedy = text, remedy
 		list.sandboxes = append(list.sandboxes, onboard.Result{
 			Name: fmt.Sprintf("box%03d", i), Status: onboard.StatusDegraded,
 			Sandbox:  onboard.SandboxResult{Runtime: text, Agent: text},
 			Route:    onboard.RouteResult{Provider: text, Model: text, Endpoint: text},
 			Channels: []onboard.ChannelResult{{Name: "slack", Status: messaging.Failed, Bot: text, Detail: text}},
-			Error:    &onboard.Failure{Failure: session.Failure{Message: text, Remedy: remedy}},
+			Error:    failure,
 		})
 	}
 	log := boardLog{name: "box000"}

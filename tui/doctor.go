@@ -10,7 +10,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"berth/onboard"
-	"berth/onboard/session"
 )
 
 // A DoctorView says how to write a diagnosis.
@@ -101,7 +100,7 @@ func (doctorSheet) label(text string, ink style) string {
 }
 
 // advise never breaks a command, which has to survive being copied.
-func (s doctorSheet) advise(r session.Remedy, opening string) {
+func (s doctorSheet) advise(r onboard.Remedy, opening string) {
 	label := "run:"
 	if r.First != "" {
 		s.wrap(s.label(opening, s.bold), r.First)

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"berth/onboard"
-	"berth/onboard/session"
 )
 
 func writtenDiagnosis(terminal bool, env map[string]string) string {
@@ -16,8 +15,8 @@ func writtenDiagnosis(terminal bool, env map[string]string) string {
 		{ID: "disk", Status: onboard.CheckOK}, {ID: "bwrap", Status: onboard.CheckOK}, {ID: "docker", Status: onboard.CheckSkipped},
 		{ID: "gateway", Sandbox: "demo", Status: onboard.CheckOK, Detail: "it runs", Fixed: "started it"},
 		{ID: "model", Sandbox: "demo", Status: onboard.CheckFail, Detail: "\x1b[2Jthe endpoint said no, at such length that one line cannot hold it",
-			Remedy: session.Remedy{First: "end all of the work that is going on in it with `berth stop demo`", Command: []string{"berth", "start", "demo"},
-				Or: &session.Remedy{First: "to give up", Command: []string{"berth", "destroy", "demo"}}}},
+			Remedy: onboard.Remedy{First: "end all of the work that is going on in it with `berth stop demo`", Command: []string{"berth", "start", "demo"},
+				Or: &onboard.Remedy{First: "to give up", Command: []string{"berth", "destroy", "demo"}}}},
 	}}, DoctorView{Terminal: terminal, Getenv: func(name string) string { return env[name] }})
 	return out.String()
 }

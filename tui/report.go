@@ -9,7 +9,6 @@ import (
 	"text/tabwriter"
 
 	"berth/onboard"
-	"berth/onboard/session"
 	"berth/registry"
 )
 
@@ -19,7 +18,7 @@ func Failure(w io.Writer, f *onboard.Failure) {
 	remedy(w, "  ", f.Remedy)
 }
 
-func remedy(w io.Writer, indent string, r session.Remedy) {
+func remedy(w io.Writer, indent string, r onboard.Remedy) {
 	command := Clean(onboard.Quote(r.Command...))
 	switch {
 	case r.First != "":

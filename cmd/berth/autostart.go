@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"berth/onboard"
-	"berth/onboard/autostart"
 	"berth/tui"
 )
 
@@ -23,10 +22,12 @@ func (a *app) autostart() *cobra.Command {
 	}
 	cmd.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object, on failure too")
 	cmd.AddCommand(
-		a.autostartAction("enable", "Install the service and start it", autostart.Service.Enable),
-		a.autostartAction("disable", "End and remove the service; the sandboxes run on", autostart.Service.Disable),
+		a.autostartAction("enable", "Install the service and start it", onboard.Autostart.Enable),
+		a.autostartAction("disable", "End and remove the service; the sandboxes run on", onboard.Autostart.Disable),
 		a.autostartAction("status", "Show whether the service is enabled and running",
-			func(s autostart.Service, ctx context.Context) (autostart.State, error) { return s.State(ctx), nil }),
+			func(s onboard.Autostart, ctx context.Context) (onboard.AutostartState, error) {
+				return s.State(ctx), nil
+			}),
 		&cobra.Command{
 			Use: "run", Short: "Be the service, in the foreground", Args: cobra.NoArgs,
 			RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
@@ -39,7 +40,7 @@ func (a *app) autostart() *cobra.Command {
 	return cmd
 }
 
-func (a *app) autostartAction(verb, short string, do func(autostart.Service, context.Context) (autostart.State, error)) *cobra.Command {
+func (a *app) autostartAction(verb, short string, do func(onboard.Autostart, context.Context) (onboard.AutostartState, error)) *cobra.Command {
 	return &cobra.Command{
 		Use: verb, Short: short, Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {

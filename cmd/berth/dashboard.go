@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"berth/onboard"
-	"berth/onboard/session"
 	"berth/tui"
 )
 
@@ -33,7 +32,7 @@ func (a *app) dashboard() *cobra.Command {
 			if _, interrupted := errors.AsType[onboard.Interrupted](err); interrupted {
 				return exitStatus(failure.Exit)
 			}
-			failure.Remedy = session.Remedy{Command: []string{"berth", "list"}}
+			failure.Remedy = onboard.Remedy{Command: []string{"berth", "list"}}
 			return failure
 		}),
 	}

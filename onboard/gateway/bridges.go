@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"berth/onboard/agent"
+	"berth/onboard/internal/services"
 	"berth/onboard/messaging"
-	"berth/onboard/messaging/services"
 	"berth/runtime/link"
 )
 

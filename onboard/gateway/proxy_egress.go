@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"berth/onboard/outbound"
+	"berth/onboard/internal/outbound"
 	"berth/onboard/policy"
 )
 

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/journal/home"
-	"berth/onboard/outbound"
+	"berth/onboard/internal/outbound"
 	"berth/onboard/policy"
 	"berth/registry"
 )

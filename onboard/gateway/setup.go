@@ -6,7 +6,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/agent"
-	"berth/onboard/outbound"
+	"berth/onboard/internal/outbound"
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/link"

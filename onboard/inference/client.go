@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"berth/journal/home"
-	"berth/onboard/outbound"
+	"berth/onboard/internal/outbound"
 	"berth/registry"
 )
 

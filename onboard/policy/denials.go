@@ -8,8 +8,8 @@ import (
 	"berth/journal"
 )
 
-// MaxDenials is how many targets are remembered. The one that was tried longest ago gives way.
-const MaxDenials = 200
+// maxDenials is how many targets are remembered. The one that was tried longest ago gives way.
+const maxDenials = 200
 
 // A Denial is a target that a sandbox has tried in vain.
 type Denial struct {
@@ -28,7 +28,7 @@ func (d Denial) Rule() Rule {
 	if d.Private {
 		return d.Exact()
 	}
-	return d.Target.Rule()
+	return d.Target.rule()
 }
 
 // A Tally has one Denial for each target, in the order of their first tries.
@@ -41,7 +41,7 @@ func (t *Tally) Add(d Denial) {
 		known.Count, known.Last, known.Private = known.Count+d.Count, d.Last, known.Private || d.Private
 		return
 	}
-	if len(*t) >= MaxDenials {
+	if len(*t) >= maxDenials {
 		stalest := slices.Index(*t, slices.MinFunc(*t, func(a, b Denial) int { return a.Last.Compare(b.Last) }))
 		*t = slices.Delete(*t, stalest, stalest+1)
 	}

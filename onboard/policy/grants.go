@@ -38,11 +38,11 @@ func OpenGrants(dir string) Grants {
 	return Grants{newStore(dir, "grants", journal.KindOf[ruling]())}
 }
 
-// Rulings are the grants as they stood when they were read.
-type Rulings map[Rule]verdict
+// rulings are the grants as they stood when they were read.
+type rulings map[Rule]verdict
 
 // Read returns the last word on each rule.
-func (g Grants) Read() (Rulings, error) {
+func (g Grants) Read() (rulings, error) {
 	records, err := g.records()
 	return rulingsIn(records), err
 }
@@ -57,21 +57,21 @@ func (g Grants) records() ([]ruling, error) {
 }
 
 // Granted reports whether a rule is in force whatever --allow says.
-func (r Rulings) Granted(rule Rule) bool { return r[rule] == allowed }
+func (r rulings) Granted(rule Rule) bool { return r[rule] == allowed }
 
-// Removed reports whether a rule is out of force whatever --allow says.
-func (r Rulings) Removed(rule Rule) bool {
+// removed reports whether a rule is out of force whatever --allow says.
+func (r rulings) removed(rule Rule) bool {
 	return r[rule] != "" && r[rule] != allowed && r[rule] != reinstated
 }
 
 // InForce returns the rules of --allow and those granted, less those removed, in order.
-func (r Rulings) InForce(settings []string) []Rule {
+func (r rulings) InForce(settings []string) []Rule {
 	rules := slices.DeleteFunc(slices.Collect(maps.Keys(r)), func(rule Rule) bool { return !r.Granted(rule) })
 	for _, rule := range settings {
 		rules = append(rules, Rule(rule))
 	}
 	slices.Sort(rules)
-	return slices.DeleteFunc(slices.Compact(rules), r.Removed)
+	return slices.DeleteFunc(slices.Compact(rules), r.removed)
 }
 
 // A RefusedError is a change that makes no sense beside the rules in force. Nothing was changed.
@@ -79,9 +79,9 @@ type RefusedError struct{ error }
 
 // Allow puts rules in force.
 func (g Grants) Allow(ctx context.Context, rules []Rule) error {
-	return g.rule(ctx, allowed, func(now Rulings) ([]Rule, error) {
+	return g.rule(ctx, allowed, func(now rulings) ([]Rule, error) {
 		added := slices.DeleteFunc(slices.Clone(rules), now.Granted)
-		if len(now.InForce(nil))+len(added) > MaxRules {
+		if len(now.InForce(nil))+len(added) > maxRules {
 			return nil, RefusedError{errTooMany}
 		}
 		return added, nil
@@ -91,8 +91,8 @@ func (g Grants) Allow(ctx context.Context, rules []Rule) error {
 // Remove takes rules out of force, whether they were granted or are among the settings.
 // One that is removed already is no error, so that the command can be repeated.
 func (g Grants) Remove(ctx context.Context, rules []Rule, settings []string) error {
-	return g.rule(ctx, removed, func(now Rulings) ([]Rule, error) {
-		inForce, left := now.InForce(settings), slices.DeleteFunc(slices.Clone(rules), now.Removed)
+	return g.rule(ctx, removed, func(now rulings) ([]Rule, error) {
+		inForce, left := now.InForce(settings), slices.DeleteFunc(slices.Clone(rules), now.removed)
 		for _, rule := range left {
 			if slices.Contains(inForce, rule) {
 				continue
@@ -109,22 +109,22 @@ func (g Grants) Remove(ctx context.Context, rules []Rule, settings []string) err
 // Reinstate takes back the removal of rules that --allow names again.
 // If there is none, it leaves the disk alone.
 func (g Grants) Reinstate(ctx context.Context, rules []Rule) error {
-	if now, err := g.Read(); err != nil || !slices.ContainsFunc(rules, now.Removed) {
+	if now, err := g.Read(); err != nil || !slices.ContainsFunc(rules, now.removed) {
 		return err
 	}
-	return g.rule(ctx, reinstated, func(now Rulings) ([]Rule, error) {
-		return slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return !now.Removed(rule) }), nil
+	return g.rule(ctx, reinstated, func(now rulings) ([]Rule, error) {
+		return slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return !now.removed(rule) }), nil
 	})
 }
 
 // Reset replaces the log, in one step, by one under which nothing is in force. A
 // damaged log may have held the removal of any rule among the settings.
 func (g Grants) Reset(ctx context.Context, settings []string) error {
-	return g.locked(ctx, func() error { return journal.WriteLog(g.path, rulingsOf(removed, Rulings{}.InForce(settings))...) })
+	return g.locked(ctx, func() error { return journal.WriteLog(g.path, rulingsOf(removed, rulings{}.InForce(settings))...) })
 }
 
 // rule passes a verdict on the rules that choose returns. It is one write, so a kill leaves all or none.
-func (g Grants) rule(ctx context.Context, v verdict, choose func(Rulings) ([]Rule, error)) error {
+func (g Grants) rule(ctx context.Context, v verdict, choose func(rulings) ([]Rule, error)) error {
 	return g.locked(ctx, func() error {
 		earlier, err := g.records()
 		if err != nil {
@@ -144,8 +144,8 @@ func (g Grants) rule(ctx context.Context, v verdict, choose func(Rulings) ([]Rul
 	})
 }
 
-func rulingsIn(records []ruling) Rulings {
-	rulings := Rulings{}
+func rulingsIn(records []ruling) rulings {
+	rulings := rulings{}
 	for _, r := range records {
 		rulings[r.Rule] = r.Verdict
 	}

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/net/publicsuffix"
 )
 
-// MaxRules is the most rules that one list holds: those of --allow, or those granted since.
-const MaxRules = 1000
+// maxRules is the most rules that one list holds: those of --allow, or those granted since.
+const maxRules = 1000
 
-var errTooMany = fmt.Errorf("that is more than the limit of %d rules", MaxRules)
+var errTooMany = fmt.Errorf("that is more than the limit of %d rules", maxRules)
 
 // A Rule is a preset's name, or HOST, *.DOMAIN or * with an optional :PORT, in its
 // one spelling. Without a port it covers 80 and 443.
@@ -38,7 +38,7 @@ func Parse(texts ...string) ([]Rule, error) {
 	switch rules = slices.Compact(rules); {
 	case len(rules) == 0:
 		return nil, errors.New("name a rule: HOST[:PORT], *.DOMAIN, or one of " + strings.Join(PresetNames(), ", "))
-	case len(rules) > MaxRules:
+	case len(rules) > maxRules:
 		return nil, errTooMany
 	}
 	return rules, nil
@@ -105,7 +105,7 @@ func parseRule(word string) (Rule, error) {
 	case host[0] == '*' && (port == 0 || t.onWebPort()):
 		return Rule(host), nil
 	case isURL:
-		return t.Rule(), nil
+		return t.rule(), nil
 	case t.Private():
 		return "", fmt.Errorf("an address on this machine or a private network needs its port, as in %s:8080", bracketed(host))
 	case needsPort(host):

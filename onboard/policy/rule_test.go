@@ -70,9 +70,9 @@ func manyRules(n int) (texts []string) {
 }
 
 func TestAListOfRulesHasALimit(t *testing.T) {
-	rules, err := Parse(manyRules(MaxRules)...)
+	rules, err := Parse(manyRules(maxRules)...)
 	require.NoError(t, err)
-	_, err = Parse(manyRules(MaxRules + 1)...)
+	_, err = Parse(manyRules(maxRules + 1)...)
 	require.ErrorContains(t, err, "limit of 1000 rules")
 
 	grants := OpenGrants(t.TempDir())

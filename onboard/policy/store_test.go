@@ -50,15 +50,15 @@ func TestTheDenialTriedLongestAgoGivesWay(t *testing.T) {
 	try := func(port int, at int64) Denial {
 		return Denial{Target: Target{"a.example", port}, Count: 1, Last: time.Unix(at, 0).UTC()}
 	}
-	for port := 1; port <= MaxDenials; port++ {
+	for port := 1; port <= maxDenials; port++ {
 		tally.Add(try(port, int64(port)))
 	}
 	require.NoError(t, denials.Add(t.Context(), tally))
 	require.NoError(t, denials.Add(t.Context(), Tally{try(1, 900), try(999, 901)}))
 	tally, err := denials.Read()
 	require.NoError(t, err)
-	require.Len(t, tally, MaxDenials)
-	require.Equal(t, []int{1, 3, 999}, []int{tally[0].Port, tally[1].Port, tally[MaxDenials-1].Port})
+	require.Len(t, tally, maxDenials)
+	require.Equal(t, []int{1, 3, 999}, []int{tally[0].Port, tally[1].Port, tally[maxDenials-1].Port})
 	require.Equal(t, 2, tally[0].Count)
 }
 

@@ -42,9 +42,9 @@ func (t Target) String() string { return net.JoinHostPort(t.Host, strconv.Itoa(t
 // Exact is the one rule that lets a target have an address that is not public.
 func (t Target) Exact() Rule { return Rule(t.String()) }
 
-// Rule is the rule to offer for a target. It has no port where it can do without,
+// rule is the rule to offer for a target. It has no port where it can do without,
 // so that allowing a name does not let whoever owns it point it at this machine.
-func (t Target) Rule() Rule {
+func (t Target) rule() Rule {
 	if t.onWebPort() && !needsPort(t.Host) {
 		return Rule(bracketed(t.Host))
 	}

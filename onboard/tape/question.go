@@ -67,7 +67,7 @@ func read(path string, body []byte, r Redactor) question {
 	}
 	q.results = slices.DeleteFunc(q.results, func(r result) bool { return !r.answered })
 	for i := range q.results {
-		q.results[i].text = r.Text(q.results[i].text)
+		q.results[i].text = r.text(q.results[i].text)
 	}
 	return q
 }

@@ -39,7 +39,7 @@ func (r *Recorder) Files(roots ...string) snapshot.Selection {
 func bounded(roots ...string) snapshot.Selection {
 	var total int64
 	return snapshot.Selection{Roots: roots, Rewrite: func(_ string, e *snapshot.Entry, content io.Reader) (io.Reader, error) {
-		if total += e.Size; total > MaxFiles {
+		if total += e.Size; total > maxFiles {
 			return nil, ErrTooLarge
 		}
 		return content, nil
@@ -50,11 +50,11 @@ func bounded(roots ...string) snapshot.Selection {
 func (r *Recorder) Freeze(p Plan) (digest string, err error) {
 	for _, text := range []*string{(*string)(&p.Prompt), (*string)(&p.Conversation), &p.Route.Model, &p.Route.Origin,
 		&p.Sandbox.Image, &p.Sandbox.Manifest, &p.Sandbox.Workdir, &p.Sandbox.Git.Name, &p.Sandbox.Git.Email} {
-		*text = r.redactor.Text(*text)
+		*text = r.redactor.text(*text)
 	}
 	env := map[string]string{}
 	for name, value := range p.Sandbox.Env {
-		env[name] = r.redactor.Text(value)
+		env[name] = r.redactor.text(value)
 	}
 	p.Sandbox.Env = env
 	r.head.Plan, r.head.PlanDigest = p, p.Digest()
@@ -64,8 +64,8 @@ func (r *Recorder) Freeze(p Plan) (digest string, err error) {
 // checkNames refuses what it cannot mend: a masked name would be out of order in its folder.
 func (r *Recorder) checkNames(tree snapshot.Tree) error {
 	return r.store.Walk(tree, func(path func() string, e snapshot.Entry) error {
-		if r.redactor.Text(string(e.Name)) != string(e.Name) {
-			return fmt.Errorf("the name of %q holds a secret, which cannot go on a tape: rename it", r.redactor.Text(path()))
+		if r.redactor.text(string(e.Name)) != string(e.Name) {
+			return fmt.Errorf("the name of %q holds a secret, which cannot go on a tape: rename it", r.redactor.text(path()))
 		}
 		return nil
 	})
@@ -74,14 +74,14 @@ func (r *Recorder) checkNames(tree snapshot.Tree) error {
 // Add stores an exchange. They may come in any order.
 func (r *Recorder) Add(e Exchange) error {
 	r.exchanged += int64(len(e.Request) + len(e.Response))
-	if len(r.head.Exchanges) == MaxExchanges || max(len(e.Request), len(e.Response)) > MaxBody || r.exchanged > maxExchanged {
+	if len(r.head.Exchanges) == maxExchanges || max(len(e.Request), len(e.Response)) > MaxBody || r.exchanged > maxExchanged {
 		return ErrTooLarge
 	}
-	if e.ContentType = r.redactor.Text(e.ContentType); !isLabel(e.ContentType) {
+	if e.ContentType = r.redactor.text(e.ContentType); !isLabel(e.ContentType) {
 		e.ContentType = ""
 	}
-	request, errRequest := r.store.Put(r.redactor.Body(e.Request))
-	response, errResponse := r.store.Put(r.redactor.Body(e.Response))
+	request, errRequest := r.store.Put(r.redactor.body(e.Request))
+	response, errResponse := r.store.Put(r.redactor.body(e.Response))
 	r.head.Exchanges = append(r.head.Exchanges, stored{e.Envelope, request, response})
 	return cmp.Or(errRequest, errResponse)
 }

@@ -23,7 +23,7 @@ func (r Redactor) file(path string, e *snapshot.Entry, content io.Reader) (io.Re
 	if _, err := io.ReadFull(content, plain); err != nil {
 		return nil, errors.Join(snapshot.ErrCut, err)
 	}
-	masked := r.Body(plain)
+	masked := r.body(plain)
 	if strings.HasPrefix(path, ownRecords) && !bytes.Equal(masked, plain) {
 		masked = resummed(masked)
 	}

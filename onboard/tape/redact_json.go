@@ -13,17 +13,17 @@ const deepestNesting = 4
 // gone marks the rest of an escape whose character was masked. No JSON text has this byte.
 const gone = 0
 
-// Text masks plain text.
-func (r Redactor) Text(text string) string {
+// text masks plain text.
+func (r Redactor) text(text string) string {
 	if len(r.rules) == 0 {
 		return text
 	}
-	return string(r.Body([]byte(text)))
+	return string(r.body([]byte(text)))
 }
 
-// Body masks a request or a response, however its JSON escapes a secret, and wherever
+// body masks a request or a response, however its JSON escapes a secret, and wherever
 // a stream's events divide one. What an agent decodes from it has the usual mask.
-func (r Redactor) Body(body []byte) []byte {
+func (r Redactor) body(body []byte) []byte {
 	if body = slices.Clone(body); bytes.IndexByte(body, gone) >= 0 {
 		return r.inPlace(body)
 	}

@@ -31,7 +31,7 @@ func TestASecretHasOneMaskAtAnyDepthOfJSONAndHoweverAStreamDividesIt(t *testing.
 		for range rapid.IntRange(0, 2).Draw(t, "depth") {
 			said, want = quote(said), quote(want)
 		}
-		require.Equal(t, quote(want), string(r.Body([]byte(quote(said)))))
+		require.Equal(t, quote(want), string(r.body([]byte(quote(said)))))
 
 		var stream, joined string
 		for rest := []rune(said); len(rest) > 0; {
@@ -39,7 +39,7 @@ func TestASecretHasOneMaskAtAnyDepthOfJSONAndHoweverAStreamDividesIt(t *testing.
 			stream += fmt.Sprintf("data: {\"index\":0,\"text\": %s}\n\ndata: {\"text\":\"other\",\"index\":1}\n\n", quote(string(rest[:n])))
 			rest = rest[n:]
 		}
-		for event := range strings.SplitSeq(strings.TrimSpace(string(r.Body([]byte(stream)))), "\n\n") {
+		for event := range strings.SplitSeq(strings.TrimSpace(string(r.body([]byte(stream)))), "\n\n") {
 			var delta struct {
 				Index int
 				Text  string
@@ -70,7 +70,7 @@ func TestOnlyWhatTellsSomethingIsMasked(t *testing.T) {
 		"\x00/home/al\x00":                     "\x00/redacte\x00",
 		`/home/alice /root /home/agent tiny \`: `/home/alice /root /home/agent tiny \`,
 	} {
-		assert.Equal(t, want, r.Text(text))
+		assert.Equal(t, want, r.text(text))
 	}
 }
 
@@ -91,6 +91,6 @@ func FuzzTextWithNoSecretIsKeptAsItIs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var r Redactor
 		r.Secret("2f1d6c0e9b8a7d4c3e5f")
-		require.Equal(t, text, r.Text(text))
+		require.Equal(t, text, r.text(text))
 	})
 }

@@ -20,10 +20,10 @@ import (
 // The limits of a tape.
 const (
 	MaxBody      = 32 << 20 // of a request, and of a response
-	MaxExchanges = 10_000
+	maxExchanges = 10_000
 	maxExchanged = 4 << 30 // of all bodies together
-	// MaxFiles bounds each tree, since a replay has its files in memory.
-	MaxFiles = 8 << 30
+	// maxFiles bounds each tree, since a replay has its files in memory.
+	maxFiles = 8 << 30
 )
 
 // ErrInvalid says that a file is not a whole tape.
@@ -31,7 +31,7 @@ var ErrInvalid = errors.New("it is not a valid tape")
 
 // ErrTooLarge says that a turn or its files do not fit on a tape.
 var ErrTooLarge = fmt.Errorf("a tape holds at most %d GiB of files, and %d exchanges of %d MiB each way and %d GiB in all",
-	MaxFiles>>30, MaxExchanges, MaxBody>>20, maxExchanged>>30)
+	maxFiles>>30, maxExchanges, MaxBody>>20, maxExchanged>>30)
 
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
@@ -166,7 +166,7 @@ func (t *Tape) checkPlan() error {
 		return invalid("its files are not those of a turn")
 	case t.Plan.Deadlines.Turn <= 0 || t.Plan.Deadlines.Tool <= 0:
 		return invalid("it lacks a deadline")
-	case max(t.Plan.Baseline.Bytes, t.After.Bytes) > MaxFiles || len(t.Exchanges) > MaxExchanges:
+	case max(t.Plan.Baseline.Bytes, t.After.Bytes) > maxFiles || len(t.Exchanges) > maxExchanges:
 		return invalid("%s", ErrTooLarge)
 	}
 	return nil

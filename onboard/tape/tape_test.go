@@ -77,7 +77,7 @@ func TestATapeThatIsNotWholeIsRefused(t *testing.T) {
 		"lacks a deadline":          func(h *head) { h.Plan.Deadlines.Tool = 0; h.PlanDigest = h.Plan.Digest() },
 		"is missing":                func(h *head) { h.Exchanges[0].Response = snapshot.Blob{{1}} },
 		"exchange 1 is malformed":   func(h *head) { h.Exchanges[0].ContentType = "a\r\nb: c" },
-		"holds at most":             func(h *head) { h.Exchanges = slices.Repeat(h.Exchanges, MaxExchanges+1) },
+		"holds at most":             func(h *head) { h.Exchanges = slices.Repeat(h.Exchanges, maxExchanges+1) },
 	} {
 		h := good.head
 		h.Exchanges = slices.Clone(h.Exchanges)

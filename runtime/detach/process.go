@@ -27,7 +27,7 @@ type Process string
 // The descriptors that a process is born with. Command.Files follow them.
 const (
 	LockFD     = 3
-	ListenerFD = 4
+	listenerFD = 4
 	FirstFD    = 5
 )
 

@@ -36,7 +36,7 @@ func (p Process) Dial(ctx context.Context) (conn net.Conn, err error) {
 
 // Listener returns the listener that this process was born with.
 func Listener() (net.Listener, error) {
-	file := os.NewFile(ListenerFD, "listener")
+	file := os.NewFile(listenerFD, "listener")
 	defer file.Close()
 	return net.FileListener(file)
 }

@@ -145,7 +145,7 @@ type allowance struct{ objects, bytes int64 }
 // allowance follows from what the record says, so that a small one cannot front a vast bundle.
 func (c Contents) allowance() (most allowance, err error) {
 	for _, tree := range c.Trees {
-		if tree.Bytes < 0 || tree.Bytes > MaxBytes || tree.Files < 0 || tree.Files > MaxEntries {
+		if tree.Bytes < 0 || tree.Bytes > maxBytes || tree.Files < 0 || tree.Files > maxEntries {
 			return most, invalid("%s", ErrTooLarge)
 		}
 		most.objects += int64(len(tree.Pages)) + tree.Files + tree.Bytes/chunkSize
@@ -155,7 +155,7 @@ func (c Contents) allowance() (most allowance, err error) {
 		most.objects, most.bytes = most.objects+int64(len(blob)), most.bytes+int64(len(blob))*chunkSize
 	}
 	// Twice a tree's limits, and a little more: a tape has two trees.
-	return allowance{min(most.objects, 2*MaxEntries+1<<18), min(most.bytes, 2*MaxBytes+1<<30)}, nil
+	return allowance{min(most.objects, 2*maxEntries+1<<18), min(most.bytes, 2*maxBytes+1<<30)}, nil
 }
 
 func (s *Store) readObjects(ctx context.Context, in *bufio.Reader, most allowance) (map[Digest]bool, error) {

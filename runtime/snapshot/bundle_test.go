@@ -57,7 +57,7 @@ func badTrees() map[string]badTree {
 		"negative size":  below("malformed", Entry{Kind: File, Depth: 1, Name: "a", Size: -1}),
 		"no target":      below("malformed", Entry{Kind: Link, Depth: 1, Name: "a"}),
 		"too deep":       below("past the limit", deep...),
-		"too large":      below("past the limit", Entry{Kind: File, Depth: 1, Name: "a", Size: MaxBytes + 1}),
+		"too large":      below("past the limit", Entry{Kind: File, Depth: 1, Name: "a", Size: maxBytes + 1}),
 	}
 }
 
@@ -134,8 +134,8 @@ func TestACraftedBundleIsRefusedWithItsFaultInLittleMemory(t *testing.T) {
 		"wrong size":        {"does not have its size", craftPage(t, pageOf(t, 8, content), content)},
 		"wrong count":       {"as much as it says", craft(t, Snapshot{Tree: Tree{Pages: tree.Pages, Files: 2, Bytes: 7}}, text, content)},
 		"a foreign page":    {"unknown kind", craftPage(t, encode(t, forged{"command", 1, []byte("{}")}))},
-		"too many bytes":    {"past the limit", craft(t, Snapshot{Tree: Tree{Bytes: MaxBytes + 1}})},
-		"too many files":    {"past the limit", craft(t, Snapshot{Tree: Tree{Files: MaxEntries + 1}})},
+		"too many bytes":    {"past the limit", craft(t, Snapshot{Tree: Tree{Bytes: maxBytes + 1}})},
+		"too many files":    {"past the limit", craft(t, Snapshot{Tree: Tree{Files: maxEntries + 1}})},
 		"an endless record": {"limit of 16 MiB", append([]byte(`{"kind":`), make([]byte, maxHead)...)},
 		"a crowded record":  {"values", craft(t, forged{"snapshot", 1, swarm("tree")})},
 		"a crowded page":    {"values", craftPage(t, encode(t, forged{"entries", 1, swarm("entries")}))},
@@ -163,7 +163,7 @@ func TestACraftedBundleIsRefusedWithItsFaultInLittleMemory(t *testing.T) {
 }
 
 func TestTheEntryPastTheLimitIsRefused(t *testing.T) {
-	o := order{entries: MaxEntries - 1}
+	o := order{entries: maxEntries - 1}
 	require.NoError(t, o.next(top))
 	require.ErrorIs(t, o.next(Entry{Kind: File, Depth: 1, Name: "a"}), ErrTooLarge)
 }

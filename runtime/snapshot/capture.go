@@ -55,7 +55,7 @@ func (s *Store) store(ctx context.Context, c Conn, what Selection) (Tree, error)
 			switch {
 			case err != nil || e.Kind == ended:
 				return err
-			case e.Kind == skipped && tree.Skipped < MaxEntries:
+			case e.Kind == skipped && tree.Skipped < maxEntries:
 				tree.Skipped++
 				continue
 			}

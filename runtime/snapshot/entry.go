@@ -11,8 +11,8 @@ import (
 
 // The limits of a tree.
 const (
-	MaxBytes   = 64 << 30
-	MaxEntries = 2_000_000
+	maxBytes   = 64 << 30
+	maxEntries = 2_000_000
 	maxDepth   = 256
 	maxName    = 255
 	maxTarget  = 4095
@@ -61,7 +61,7 @@ func (e Entry) restoredMode() uint32 {
 var ErrInvalid = errors.New("it is not a valid snapshot")
 
 // ErrTooLarge says that files are past a limit of a tree.
-var ErrTooLarge = fmt.Errorf("the files are past the limit of %d GiB, %d entries or %d levels", MaxBytes>>30, MaxEntries, maxDepth)
+var ErrTooLarge = fmt.Errorf("the files are past the limit of %d GiB, %d entries or %d levels", maxBytes>>30, maxEntries, maxDepth)
 
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
@@ -95,7 +95,7 @@ func (o *order) next(e Entry) error {
 		e.Kind != File && (e.Size > 0 || len(e.Chunks) > 0),
 		(e.Kind == Link) != (e.Target != "") || len(e.Target) > maxTarget || strings.Contains(string(e.Target), "\x00"):
 		return invalid("the entry of %.100q is malformed", name)
-	case e.Depth > maxDepth || o.entries == MaxEntries || e.Size > MaxBytes-o.bytes:
+	case e.Depth > maxDepth || o.entries == maxEntries || e.Size > maxBytes-o.bytes:
 		return ErrTooLarge
 	}
 	o.names, o.inFolder = append(o.names[:e.Depth], name), e.Kind == Folder

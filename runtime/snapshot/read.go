@@ -99,7 +99,7 @@ func (r *reader) folder(fd int, e Entry) error {
 
 // file sends as many bytes as it has announced, whatever happens, so that a failure can follow them.
 func (r *reader) file(fd int, e Entry) error {
-	if e.Size > MaxBytes {
+	if e.Size > maxBytes {
 		return r.at(ErrTooLarge)
 	}
 	if err := r.write(e); err != nil {

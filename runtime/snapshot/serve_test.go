@@ -132,7 +132,7 @@ func TestFilesPastALimitAreRefusedByName(t *testing.T) {
 	require.ErrorContains(t, err, "d/d: "+ErrTooLarge.Error())
 
 	g := newGuest(t, files{"sparse": file("")})
-	require.NoError(t, os.Truncate(g.dir+"/sparse", MaxBytes+1))
+	require.NoError(t, os.Truncate(g.dir+"/sparse", maxBytes+1))
 	_, err = s.CaptureFolder(t.Context(), g.dir, Selection{})
 	require.EqualError(t, err, "workspace/sparse: "+ErrTooLarge.Error())
 }
@@ -186,7 +186,7 @@ func TestAnInterruptedCaptureReadsNoFurther(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	head := wire(t, top, Entry{Kind: File, Depth: 1, Name: "vast", Size: MaxBytes})
+	head := wire(t, top, Entry{Kind: File, Depth: 1, Name: "vast", Size: maxBytes})
 	rest := &io.LimitedReader{R: rand.NewChaCha8([32]byte{}), N: 64 * chunkSize}
 	_, err := newStore(t).Capture(ctx, NewConn(io.MultiReader(bytes.NewReader(head), rest), io.Discard), Selection{})
 	require.ErrorIs(t, err, context.Canceled)

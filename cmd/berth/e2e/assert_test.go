@@ -19,7 +19,6 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard"
-	"berth/onboard/session"
 	"berth/registry"
 	"berth/runtime/detach"
 	"berth/testdata/testbed"
@@ -32,7 +31,7 @@ const (
 	planted   = "work\ndot\nhome\nd/a\n750\n600\n"
 )
 
-func actionOf(r onboard.Result, step session.State) onboard.Action {
+func actionOf(r onboard.Result, step onboard.Step) onboard.Action {
 	for _, s := range r.Steps {
 		if s.Name == step {
 			return s.Action
@@ -49,7 +48,9 @@ func rowOf(s *testbed.Site) registry.Row {
 
 func rowPath(s *testbed.Site) string { return registry.Open(s.Home).Path("demo") }
 
-func journalPath(s *testbed.Site, id string) string { return session.Open(s.Home).Path(session.ID(id)) }
+func journalPath(s *testbed.Site, id string) string {
+	return filepath.Join(s.Home.Sessions(), id+".jsonl")
+}
 
 func contentOf(t testing.TB, path string) string {
 	data, err := os.ReadFile(path)

@@ -16,7 +16,6 @@ import (
 	"berth/journal"
 	"berth/journal/home"
 	"berth/onboard"
-	"berth/onboard/autostart"
 	"berth/testdata/testbed"
 )
 
@@ -178,7 +177,7 @@ func TestTheServiceTakesUpNoUnfinishedChange(t *testing.T) {
 	require.Equal(t, []any{onboard.StatusPaused, paused.Attempt, "m1"}, []any{now.Status, now.Attempt, now.Route.Model})
 }
 
-func autostartState(s *testbed.Site, verb string) (state autostart.State) {
+func autostartState(s *testbed.Site, verb string) (state onboard.AutostartState) {
 	require.NoError(s.T, json.Unmarshal([]byte(s.Run(0, "autostart", verb, "--json").Stdout), &state))
 	return state
 }

@@ -13,7 +13,6 @@ import (
 
 	"berth/onboard"
 	"berth/onboard/gateway"
-	"berth/onboard/session"
 	"berth/runtime"
 	"berth/testdata/chat"
 	"berth/testdata/testbed"
@@ -256,7 +255,7 @@ func TestResumeFromAJournalCutAnywhere(t *testing.T) {
 			require.NoError(t, os.WriteFile(path, []byte(strings.Join(lines[:line], "")+tail), 0o600))
 			id := rowOf(s).Sandbox.ID
 
-			require.Equal(t, onboard.Reuse, actionOf(s.Resume(0), session.Sandbox), "cut after line %d", line)
+			require.Equal(t, onboard.Reuse, actionOf(s.Resume(0), "sandbox"), "cut after line %d", line)
 			require.Equal(t, id, requireConverged(s))
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/onboard"
-	"berth/onboard/session"
 	"berth/registry"
 	"berth/testdata/chat"
 	"berth/testdata/testbed"
@@ -169,7 +168,7 @@ func TestARouteWithoutItsAuthorityIsRefusedAndReissued(t *testing.T) {
 				require.Equal(t, running, s.Processes())
 
 				s.Run(0, failure.Remedy.Command[1:]...)
-				require.Equal(t, onboard.Skip, actionOf(s.Resume(0, "--recreate-sandbox"), session.Inference))
+				require.Equal(t, onboard.Skip, actionOf(s.Resume(0, "--recreate-sandbox"), "inference"))
 				require.NotEqual(t, old, requireConverged(s))
 				require.NoError(t, rowOf(s).CheckAuthority())
 			})

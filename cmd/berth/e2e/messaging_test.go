@@ -18,7 +18,6 @@ import (
 	"berth/journal/home"
 	"berth/onboard"
 	"berth/onboard/messaging"
-	"berth/onboard/session"
 	"berth/testdata/chat"
 	"berth/testdata/testbed"
 )
@@ -108,7 +107,7 @@ func TestChannelVariablesAreNotIntent(t *testing.T) {
 
 	s.Resume(0, "--channel", "telegram")
 	state = s.State()
-	require.Equal(t, onboard.Skip, actionOf(s.Resume(0, "--channel", "telegram"), session.Messaging))
+	require.Equal(t, onboard.Skip, actionOf(s.Resume(0, "--channel", "telegram"), "messaging"))
 	require.Empty(t, s.With("TELEGRAM_BOT_TOKEN=", "TELEGRAM_API_URL=", "TELEGRAM_ALLOWED_IDS=").Resume(0).Warnings)
 	s.Env["TELEGRAM_ALLOWED_IDS"] = bot.UserID(3)
 	require.Contains(t, s.Resume(0).Warnings[0], "`--channel telegram` would apply")

@@ -10,7 +10,6 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard"
-	"berth/onboard/session"
 	"berth/testdata/testbed"
 )
 
@@ -61,7 +60,7 @@ func TestARunWithNothingToDoWritesAndAsksNothing(t *testing.T) {
 			s.Onboard("--env", "B=2", "--env", "A=1"), s.Resume(0), s.Resume(0, "--recreate-sandbox=if-changed"),
 			s.JSON(0, "onboard", "--resume"), s.JSON(0, "onboard", "demo", "--fresh"), s.JSON(0, "start", "demo"),
 		} {
-			require.Equal(t, onboard.Reuse, actionOf(again, session.Sandbox))
+			require.Equal(t, onboard.Reuse, actionOf(again, "sandbox"))
 			require.Equal(t, first.Session, again.Session)
 			require.Equal(t, first.Gateway, again.Gateway)
 		}

@@ -12,7 +12,6 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard"
-	"berth/onboard/session"
 	"berth/registry"
 	"berth/testdata/testbed"
 )
@@ -30,8 +29,8 @@ func TestDriftIsRefusedByFieldAndRecordsNothing(t *testing.T) {
 			{Field: "env", Recorded: "A=1", Requested: "A=2"},
 		}, refused.Drift)
 		dry := s.Resume(0, append(change, "--dry-run", "--recreate-sandbox")...)
-		require.Equal(t, onboard.Recreate, actionOf(dry, session.Sandbox))
-		require.Equal(t, onboard.Apply, actionOf(dry, session.Verify))
+		require.Equal(t, onboard.Recreate, actionOf(dry, "sandbox"))
+		require.Equal(t, onboard.Apply, actionOf(dry, "verify"))
 		require.Equal(t, state, s.State())
 
 		// The remedy carries the whole change, and works from any folder.
@@ -49,7 +48,7 @@ func TestDriftIsRefusedByFieldAndRecordsNothing(t *testing.T) {
 
 func TestADryRunOfANewSandboxWritesNothing(t *testing.T) {
 	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
-		require.Equal(t, onboard.Create, actionOf(s.Onboard("--dry-run"), session.Sandbox))
+		require.Equal(t, onboard.Create, actionOf(s.Onboard("--dry-run"), "sandbox"))
 		require.NoDirExists(t, s.Home.Dir())
 		require.Empty(t, s.Model.Requests())
 		require.Empty(t, s.Containers())
@@ -146,8 +145,8 @@ func TestALostSandboxIsRecreatedWithoutConsent(t *testing.T) {
 		require.Equal(t, onboard.StatusMissing, s.JSON(0, "status", "demo").Status)
 		s.Resume(3, "--env", "A=1")
 		resumed := s.Resume(0)
-		require.Equal(t, onboard.Skip, actionOf(resumed, session.Inference))
-		require.Equal(t, onboard.Recreate, actionOf(resumed, session.Sandbox))
+		require.Equal(t, onboard.Skip, actionOf(resumed, "inference"))
+		require.Equal(t, onboard.Recreate, actionOf(resumed, "sandbox"))
 		require.NotEqual(t, old, requireConverged(s))
 		require.Equal(t, planted, s.Sh(inventory))
 	})
@@ -176,7 +175,7 @@ func TestAContainerThatWillNotStartIsRecreated(t *testing.T) {
 	s.Run(0, "stop", "demo")
 	_, err := s.Engine.ContainerUpdate(t.Context(), s.Containers()[0].ID, container.UpdateConfig{Resources: container.Resources{PidsLimit: new(int64(1))}})
 	require.NoError(t, err)
-	require.Equal(t, onboard.Recreate, actionOf(s.Resume(0), session.Sandbox))
+	require.Equal(t, onboard.Recreate, actionOf(s.Resume(0), "sandbox"))
 	require.NotEqual(t, old, requireConverged(s))
 	require.Equal(t, planted, s.Sh(inventory))
 }

@@ -17,7 +17,6 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard"
-	"berth/onboard/session"
 	"berth/registry"
 	"berth/runtime/detach"
 	"berth/testdata/testbed"
@@ -54,8 +53,8 @@ func TestASandboxMadeBeforeItsReceiptIsAdopted(t *testing.T) {
 		require.Equal(t, "env", refused.Drift[0].Field, "inputs are compared with the intent")
 
 		resumed := s.With("MODEL_KEY=").JSON(0, "onboard", "--resume")
-		require.Equal(t, onboard.Adopt, actionOf(resumed, session.Sandbox))
-		require.Equal(t, onboard.Skip, actionOf(resumed, session.Inference))
+		require.Equal(t, onboard.Adopt, actionOf(resumed, "sandbox"))
+		require.Equal(t, onboard.Skip, actionOf(resumed, "inference"))
 		require.Equal(t, 2, resumed.Attempt)
 		require.Equal(t, intended, requireConverged(s))
 	})
@@ -196,7 +195,7 @@ func TestAnUpgradeIsNoDrift(t *testing.T) {
 		first := s.Onboard()
 		newer := crashing(s) // another build, with another guest
 		again := newer.Resume(0)
-		require.Equal(t, onboard.Reuse, actionOf(again, session.Sandbox))
+		require.Equal(t, onboard.Reuse, actionOf(again, "sandbox"))
 		require.Equal(t, first.Sandbox, again.Sandbox)
 
 		killProcesses(s, home.Gateway)
@@ -205,7 +204,7 @@ func TestAnUpgradeIsNoDrift(t *testing.T) {
 		editRow(s, func(row *registry.Row) { row.Sandbox.Results.BerthVersion = "0.0.1" })
 		require.Equal(t, first.Sandbox, newer.Resume(0).Sandbox)
 		killBeforePublish(newer, "onboard", "demo", "--recreate-sandbox")
-		require.Equal(t, onboard.Adopt, actionOf(s.Resume(0), session.Sandbox), "one build resumes another's session")
+		require.Equal(t, onboard.Adopt, actionOf(s.Resume(0), "sandbox"), "one build resumes another's session")
 	})
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"berth/onboard/internal/services/slack"
 	"berth/onboard/messaging"
-	"berth/onboard/messaging/slack"
 	"berth/testdata/chat"
 )
 

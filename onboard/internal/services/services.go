@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"berth/onboard/internal/outbound"
+	"berth/onboard/internal/services/discord"
+	"berth/onboard/internal/services/slack"
+	"berth/onboard/internal/services/telegram"
 	"berth/onboard/messaging"
-	"berth/onboard/messaging/discord"
-	"berth/onboard/messaging/slack"
-	"berth/onboard/messaging/telegram"
-	"berth/onboard/outbound"
 	"berth/registry"
 )
 

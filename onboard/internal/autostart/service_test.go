@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/journal/home"
-	"berth/onboard/autostart"
+	"berth/onboard/internal/autostart"
 	"berth/testdata/testbed"
 )
 

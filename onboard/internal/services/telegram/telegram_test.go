@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"berth/onboard/internal/services/telegram"
 	"berth/onboard/messaging"
-	"berth/onboard/messaging/telegram"
 	"berth/testdata/chat"
 	"berth/testdata/testbed"
 )

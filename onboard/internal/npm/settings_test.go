@@ -80,7 +80,7 @@ func TestOnlyTheLoginsOfRegistriesInUseAreKept(t *testing.T) {
 //registry.npmjs.org/:_authToken=${UNSET}`)
 	assert.Equal(t, map[string]string{"//corp.example/npm/": "Bearer corp"}, s.Logins)
 	assert.Equal(t, "https://corp.example/npm/", s.registryOf("@corp/ink"))
-	assert.Equal(t, DefaultRegistry, s.registryOf("@corporation/ink"))
+	assert.Equal(t, defaultRegistry, s.registryOf("@corporation/ink"))
 }
 
 func TestAVariableWinsOverTheUsersFileAndThatOverTheGlobalOne(t *testing.T) {

@@ -14,14 +14,14 @@ import (
 	"strings"
 	"unicode"
 
-	"berth/onboard/outbound"
+	"berth/onboard/internal/outbound"
 )
 
-// DefaultRegistry is the public one.
-const DefaultRegistry = "https://registry.npmjs.org/"
+// defaultRegistry is the public one.
+const defaultRegistry = "https://registry.npmjs.org/"
 
-// SettingsVersion is the Version of the Settings that this build writes.
-const SettingsVersion = 1
+// settingsVersion is the Version of the Settings that this build writes.
+const settingsVersion = 1
 
 // Settings are what the user's npm is told about reaching its registries. They
 // may hold tokens. The zero value leads to the public registry.
@@ -39,7 +39,7 @@ type Settings struct {
 // ReadSettings reads the user's npm settings without running npm: its variables,
 // the user's npmrc and the global one.
 func ReadSettings(getenv func(string) string) (Settings, error) {
-	s := Settings{Version: SettingsVersion, Scopes: map[string]string{}, Logins: map[string]string{}}
+	s := Settings{Version: settingsVersion, Scopes: map[string]string{}, Logins: map[string]string{}}
 	c, err := loadConfig(getenv)
 	if err == nil {
 		err = s.readRegistries(c)
@@ -76,10 +76,10 @@ func (s *Settings) readRegistries(c config) (err error) {
 // addRegistry returns the address that a key names, and takes the logins for its
 // host. Those for any other host are of no use here, so they are not kept.
 func (s *Settings) addRegistry(c config, key string) (string, error) {
-	u, err := url.Parse(cmp.Or(c.get(key), DefaultRegistry))
+	u, err := url.Parse(cmp.Or(c.get(key), defaultRegistry))
 	// The error does not repeat the text, which may hold a password.
 	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
-		return "", fmt.Errorf("%s is not a URL such as %s, or it names a variable that is not set", key, DefaultRegistry)
+		return "", fmt.Errorf("%s is not a URL such as %s, or it names a variable that is not set", key, defaultRegistry)
 	}
 	host := "//" + hostOf(u) + "/"
 	address := u.Scheme + ":" + strings.TrimRight(host+strings.TrimPrefix(u.EscapedPath(), "/"), "/") + "/"
@@ -181,7 +181,7 @@ func (s Settings) Secrets() (secrets []string) {
 // registryOf returns the address of the registry that has a package.
 func (s Settings) registryOf(name string) string {
 	scope, _, _ := strings.Cut(name, "/")
-	return cmp.Or(s.Scopes[scope], s.Registry, DefaultRegistry)
+	return cmp.Or(s.Scopes[scope], s.Registry, defaultRegistry)
 }
 
 // login returns the header whose prefix is the longest of an address, if any.
@@ -222,7 +222,7 @@ func originOf(u *url.URL) string { return u.Scheme + "://" + hostOf(u) }
 
 // StoredSettings reads Settings from their JSON.
 func StoredSettings(text string) (s Settings, err error) {
-	if json.Unmarshal([]byte(text), &s) != nil || s.Version != SettingsVersion {
+	if json.Unmarshal([]byte(text), &s) != nil || s.Version != settingsVersion {
 		return Settings{}, errors.New("the recorded npm settings are damaged, or from a newer Berth")
 	}
 	return s, nil

@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"berth/onboard/internal/services/discord"
 	"berth/onboard/messaging"
-	"berth/onboard/messaging/discord"
 	"berth/registry"
 	"berth/testdata/chat"
 )

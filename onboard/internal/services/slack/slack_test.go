@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/journal/home"
+	"berth/onboard/internal/services/slack"
 	"berth/onboard/messaging"
-	"berth/onboard/messaging/slack"
 	"berth/registry"
 	"berth/testdata/chat"
 	"berth/testdata/testbed"

@@ -38,7 +38,7 @@ func everyKind() []journal.Record {
 
 // The sample stands for state that people have: it is never rewritten.
 func TestAJournalOfVersion1StillLoads(t *testing.T) {
-	dir, err := filepath.Abs("../../testdata/formats/v1")
+	dir, err := filepath.Abs("../../../testdata/formats/v1")
 	require.NoError(t, err)
 	s, err := Open(home.At(dir)).Load("old.2.bbbbbb")
 	require.NoError(t, err)

@@ -13,7 +13,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -ldflags '-s -w -X main.release=$(VERSION)'
 # A sandbox is Linux, so on another system the guest is a second file.
 GUEST = $(if $(filter linux,$(shell $(GO) env GOOS)),,bin/berth-linux-$(shell $(GO) env GOARCH))
 
-.PHONY: build run test agents lint images install bubblewrap
+.PHONY: build run test agents race fuzz soak bench lint images install bubblewrap
 
 build: ## a static bin/berth
 	$(BUILD) -o bin/berth ./cmd/berth
@@ -27,6 +27,18 @@ test: bubblewrap ## all tests; says which real parts it had to skip
 
 agents: bubblewrap ## all four real agents, from npm, on both runtimes
 	@GO='$(GO)' BERTH_TEST_AGENTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -run RealAgent ./cmd/berth/e2e
+
+race: bubblewrap ## the tests, and the binary that they run, under the race detector
+	@GO='$(GO)' sh testdata/race.sh
+
+fuzz: ## every fuzz target, for FUZZTIME each
+	@GO='$(GO)' sh testdata/fuzz.sh
+
+soak: bubblewrap ## ten minutes of work while gateways, guests and the engine are killed
+	@GO='$(GO)' sh testdata/soak.sh
+
+bench: bubblewrap ## Berth beside its peers, with medians, ratios and goals
+	@GO='$(GO)' sh testdata/bench.sh
 
 lint:
 	$(GO) vet -tags crashtest $(PACKAGES)

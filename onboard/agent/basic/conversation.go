@@ -12,8 +12,11 @@ import (
 	"berth/onboard/inference"
 )
 
-// maxHistory is how much of a conversation goes to the model, in bytes.
-const maxHistory = 128 << 10
+// How much of a conversation goes to the model, and how much is kept, in bytes.
+const (
+	maxHistory = 128 << 10
+	maxKept    = 2 << 20
+)
 
 // A turn is stored whole or not at all, so that no call is ever without its result.
 type turn struct {
@@ -25,6 +28,7 @@ func (turn) Format() (string, int) { return "turn", 1 }
 func kinds() []journal.Kind { return []journal.Kind{journal.KindOf[turn]()} }
 
 type conversation struct {
+	path  string
 	lock  *journal.Lock
 	log   *journal.Log
 	turns []journal.Record
@@ -47,23 +51,28 @@ func openConversation(ctx context.Context, home, id string, kinds ...journal.Kin
 		lock.Unlock()
 		return nil, err
 	}
-	return &conversation{lock, log, turns}, nil
+	return &conversation{path, lock, log, turns}, nil
+}
+
+// latest returns the last of the turns that fit in a number of bytes.
+func latest(turns []journal.Record, room int) []journal.Record {
+	for i, record := range slices.Backward(turns) {
+		encoded, _ := json.Marshal(record)
+		if room -= len(encoded); room < 0 {
+			return turns[i+1:]
+		}
+	}
+	return turns
 }
 
 // recent returns the latest turns that fit in maxHistory. A last turn that does
 // not is abridged: a model that refused it would refuse every later turn too.
 func (c *conversation) recent() (history []inference.Message) {
-	size := 0
-	for _, record := range slices.Backward(c.turns) {
-		encoded, _ := json.Marshal(record)
-		if size += len(encoded); size <= maxHistory {
-			history = slices.Concat(record.(turn).Messages, history)
-			continue
-		}
-		if history == nil {
-			return record.(turn).abridged()
-		}
-		break
+	for _, record := range latest(c.turns, maxHistory) {
+		history = append(history, record.(turn).Messages...)
+	}
+	if history == nil && len(c.turns) > 0 {
+		return c.turns[len(c.turns)-1].(turn).abridged()
 	}
 	return history
 }
@@ -80,7 +89,17 @@ func (t turn) abridged() []inference.Message {
 	return ends
 }
 
-func (c *conversation) add(messages []inference.Message) error { return c.log.Append(turn{messages}) }
+// add stores a turn. A file that is full gives up its older half, which the model would never be sent.
+func (c *conversation) add(messages []inference.Message) error {
+	next := turn{messages}
+	if len(latest([]journal.Record{next}, maxKept/2)) == 0 {
+		next.Messages = next.abridged()
+	}
+	if turns := append(c.turns, next); len(latest(turns, maxKept)) < len(turns) {
+		return journal.WriteLog(c.path, latest(turns, maxKept/2)...)
+	}
+	return c.log.Append(next)
+}
 
 func (c *conversation) close() {
 	c.log.Close()

@@ -61,6 +61,22 @@ func TestOneHugeTurnDoesNotEndAConversation(t *testing.T) {
 	assert.Contains(t, model.last(), `€\n[the rest was cut]"},{"role":"assistant","content":"noted"}`)
 }
 
+func TestALongConversationStaysSmallAndKeepsItsLatestTurns(t *testing.T) {
+	a, model := scripted(t, registry.Chat, says("noted"))
+	const size = maxHistory * 2 / 5
+	for i := range maxKept/size + 3 {
+		ask(t, a, "c", fmt.Sprint("turn-", i, strings.Repeat(".", size)))
+		assert.Equal(t, min(i, 2), strings.Count(model.last(), "noted"))
+		assert.Contains(t, model.last(), fmt.Sprint("turn-", max(i-2, 0), "."))
+	}
+	ask(t, a, "c", "huge"+strings.Repeat("<", maxKept/2)) // each takes six bytes when stored
+	stored, err := os.ReadFile(conversationPath(a.Home, "c"))
+	require.NoError(t, err)
+	assert.Less(t, len(stored), maxKept)
+	ask(t, a, "c", "next")
+	assert.Contains(t, model.last(), `"content":"huge`)
+}
+
 func TestATurnWaitsForAnotherOfItsConversation(t *testing.T) {
 	a, model := scripted(t, registry.Chat, says("noted"))
 	held, err := openConversation(t.Context(), a.Home, "c", kinds()...)
@@ -76,7 +92,7 @@ func TestATurnWaitsForAnotherOfItsConversation(t *testing.T) {
 // withSample gives an agent the stored conversation "c" of format version 1.
 func withSample(t *testing.T) (Agent, *script) {
 	a, model := scripted(t, registry.Chat, says("noted"))
-	sample, err := os.ReadFile("../../../testdata/formats/conversation-v1.jsonl")
+	sample, err := os.ReadFile("../../../testdata/formats/v1/agent/conversation.jsonl")
 	require.NoError(t, err)
 	require.NoError(t, journal.WriteFile(conversationPath(a.Home, "c"), sample))
 	return a, model

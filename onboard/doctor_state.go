@@ -245,7 +245,7 @@ func (p *patient) checkFiles(context.Context) finding {
 	if err := p.verdict().err; errors.Is(err, errFilesMissing) {
 		found := p.sick(err, nil)
 		giveUp := remedy{First: "to give them up, with the snapshots, and onboard anew", Command: found.remedy.Command}
-		found.remedy = remedy{First: "put the files back (a snapshot of them can be cloned, with --snapshot)", Command: berth("onboard", p.name, "--resume"), Or: &giveUp}
+		found.remedy = remedy{First: "put the files back, as with `berth snapshot restore " + p.name + " TAG`", Command: berth("onboard", p.name, "--resume"), Or: &giveUp}
 		return found
 	}
 	return fine("workspace and home folder are there")

@@ -153,7 +153,7 @@ func nameSecrets(s situation, _ error) remedy {
 }
 
 func startOver(s situation, _ error) remedy {
-	return remedy{First: fmt.Sprintf("put the files back and resume, or clone a snapshot with `berth onboard NEW --snapshot %s:TAG`; "+
+	return remedy{First: fmt.Sprintf("put the files back and resume, or run `berth snapshot restore %s TAG`; "+
 		"or, to give up files and snapshots and onboard anew", s.name), Command: berth("destroy", s.name, "--yes")}
 }
 

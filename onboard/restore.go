@@ -23,6 +23,8 @@ import (
 type restoreIntent struct {
 	ID   string           `json:"id"`
 	Tops []snapshot.Entry `json:"tops,omitempty"`
+	// Lost says that the files were missing, and so count as missing until a restore commits.
+	Lost bool `json:"lost,omitempty"`
 }
 
 func (restoreIntent) Format() (string, int) { return "restore", 1 }
@@ -66,8 +68,9 @@ func (b Berth) RestoreSnapshot(ctx context.Context, q SnapshotRequest) (result S
 	if s.recreating() {
 		return result, errUnfinished
 	}
-	// Whatever an unreadable intent has left is about to be replaced.
-	if err := b.finishRestore(ctx, s.row); err != nil && (!as[*snapshotError](err) || errors.Is(err, journal.ErrNewer)) {
+	// What is missing, and whatever an unreadable intent has left, is about to be replaced.
+	err = b.finishRestore(ctx, s.row)
+	if moot := errors.Is(err, errFilesMissing) || as[*snapshotError](err) && !errors.Is(err, journal.ErrNewer); err != nil && !moot {
 		return result, err
 	}
 	result, err = b.replaceFiles(ctx, s.row, q.ref())
@@ -100,13 +103,17 @@ func (b Berth) replaceFiles(ctx context.Context, row registry.Row, ref snapshotR
 	if err != nil {
 		return result, ref.blame(err)
 	}
+	intent := restoreIntent{ID: home.NewID()}
+	if err := b.remakeFolders(ctx, row, &intent); err != nil {
+		return result, err
+	}
 	files, err := b.openFiles(ctx, row)
 	if err != nil {
 		return result, err
 	}
 	defer files.close()
 	files.mounts = nil // what lies hidden under a mount is about to be replaced too
-	intent, old := restoreIntent{ID: home.NewID()}, snapshot.Snapshot{Time: time.Now().UTC()}
+	old := snapshot.Snapshot{Time: time.Now().UTC()}
 	if old.Tree, err = files.capture(ctx, store, snapshot.Selection{Roots: bothRoots()}); err != nil {
 		return result, err
 	}
@@ -130,6 +137,28 @@ func (b Berth) replaceFiles(ctx context.Context, row registry.Row, ref snapshotR
 	result = describeSnapshot(ref, wanted)
 	result.Kept = kept
 	return result, b.activate(ctx, row, files.Conn, intent)
+}
+
+// remakeFolders gives a restore somewhere to stage, if the workspace or the home folder is missing.
+func (b Berth) remakeFolders(ctx context.Context, row registry.Row, intent *restoreIntent) error {
+	driver, err := b.Driver(row.Place)
+	if err != nil {
+		return err
+	}
+	earlier, _ := b.readRestore(row.Name)
+	if found, err := driver.Files(ctx, row.Name); err != nil || found == runtime.AllFiles && !earlier.Lost {
+		return err
+	}
+	intent.Lost = true
+	if err := journal.WriteDocument(b.restorePath(row.Name), *intent); err != nil {
+		return err
+	}
+	// A driver makes them with a sandbox. This one never runs, and is a stray if a kill leaves it.
+	spec := runtime.Spec{Ref: runtime.Ref{Name: row.Name, ID: intent.ID}}
+	if spec.Image, err = imageOf(ctx, driver, row); err != nil {
+		return err
+	}
+	return first(driver.Create(ctx, spec), driver.Remove(ctx, spec.Ref))
 }
 
 // checkMountPoints refuses files that the sandbox could not start on.
@@ -185,18 +214,30 @@ func (b Berth) finishRestore(ctx context.Context, row registry.Row) error {
 	} else if err != nil {
 		return err
 	}
+	if len(intent.Tops) == 0 {
+		return b.undoRestore(ctx, row, intent)
+	}
 	files, err := b.openFiles(ctx, row)
 	if err != nil {
 		return err
 	}
 	defer files.close()
-	if len(intent.Tops) > 0 {
-		if err := files.fence(ctx); err != nil {
-			return err
-		}
-		return b.activate(ctx, row, files.Conn, intent)
+	if err := files.fence(ctx); err != nil {
+		return err
 	}
-	if err := snapshot.Discard(files.Conn, intent.ID); err != nil {
+	return b.activate(ctx, row, files.Conn, intent)
+}
+
+func (b Berth) undoRestore(ctx context.Context, row registry.Row, intent restoreIntent) error {
+	files, err := b.openFiles(ctx, row)
+	if err == nil {
+		defer files.close()
+		err = snapshot.Discard(files.Conn, intent.ID)
+	}
+	switch {
+	case intent.Lost && !errors.Is(err, runtime.Unreachable): // the folders may be half made, which the next restore mends
+		return errFilesMissing
+	case err != nil:
 		return err
 	}
 	return journal.Remove(b.restorePath(row.Name))

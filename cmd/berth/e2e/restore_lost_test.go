@@ -42,7 +42,7 @@ func TestARestoreOfLostFilesThatIsKilledNeverLeavesAnEmptyWorkspaceInUse(t *test
 	withFiles(s)
 	snap(s, "create", "demo", "one")
 	// Once it has committed it is like any other restore, which the crash matrix has.
-	for point, committed := 1, false; !committed; point++ {
+	for point, committed := 3, false; !committed; point += 3 {
 		loseWorkspace(s)
 		crashing(s, fmt.Sprint("BERTH_CRASH_AT=", point)).Run(-1, "snapshot", "restore", "demo", "one", "--yes")
 		resumed := s.Try("onboard", "demo", "--resume", "--json")

@@ -51,13 +51,15 @@ func (d *driver) UnusedCaches(ctx context.Context) (unused []runtime.Cache, err 
 		if err != nil {
 			return err
 		}
-		// Backwards, a seal comes before its tools.
-		slices.SortFunc(volumes.Volumes, func(a, b *volume.Volume) int { return strings.Compare(b.Name, a.Name) })
 		for _, v := range volumes.Volumes {
-			if v.Labels[labelCache] != "" && !slices.ContainsFunc(containers, func(c container.Summary) bool {
+			cache := runtime.Cache{Kind: "volume", Name: v.Name}
+			if key, isTools := strings.CutPrefix(strings.TrimSuffix(v.Name, sealSuffix), d.toolsVolume("")); isTools {
+				cache = runtime.Cache{Kind: runtime.ToolsCache, Name: key}
+			}
+			if v.Labels[labelCache] != "" && !slices.Contains(unused, cache) && !slices.ContainsFunc(containers, func(c container.Summary) bool {
 				return v.Name == d.etcVolume() || slices.ContainsFunc(c.Mounts, func(m container.MountPoint) bool { return m.Name == v.Name })
 			}) {
-				unused = append(unused, runtime.Cache{Kind: "volume", Name: v.Name})
+				unused = append(unused, cache)
 			}
 		}
 		return nil
@@ -73,6 +75,10 @@ func (d *driver) RemoveCache(ctx context.Context, cache runtime.Cache) error {
 			_, err = d.api.ImageRemove(ctx, cache.Name, image.RemoveOptions{PruneChildren: false})
 		case "volume":
 			err = d.api.VolumeRemove(ctx, cache.Name, false)
+		case runtime.ToolsCache: // the seal first, so that a kill leaves nothing that passes for complete
+			if err = d.api.VolumeRemove(ctx, d.toolsVolume(cache.Name)+sealSuffix, false); err == nil || errdefs.IsNotFound(err) {
+				err = d.api.VolumeRemove(ctx, d.toolsVolume(cache.Name), false)
+			}
 		case "container":
 			_, err = d.remove(ctx, cache.Name)
 		}

@@ -1,0 +1,76 @@
+package onboard
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"berth/journal"
+	"berth/registry"
+	"berth/runtime"
+)
+
+// checkCaches leaves alone a runtime where a sandbox is yet to be made, or made again, from one.
+func (h *host) checkCaches(ctx context.Context) finding {
+	var removals []func(context.Context) (bool, error)
+	for _, at := range h.places {
+		t := h.trials[at]()
+		if t.err != nil {
+			continue
+		}
+		unused, err := t.driver.UnusedCaches(ctx)
+		if err != nil {
+			return skipped("they could not be listed: " + oneLine(err))
+		}
+		if len(unused) > 0 && h.awaitsSandbox(ctx, at) {
+			return skipped("they are kept while a sandbox is yet to be made")
+		}
+		for _, cache := range unused {
+			removals = append(removals, func(ctx context.Context) (bool, error) { return h.clearCache(ctx, at, cache) })
+		}
+	}
+	if len(removals) == 0 {
+		return fine("none is unused")
+	}
+	return finding{status: CheckWarn, detail: fmt.Sprint("this home has caches that no sandbox uses: ", len(removals)),
+		remedy: remedy{Command: h.visit.again("--fix")},
+		fix: func(ctx context.Context, _ *nameLock) (did string, err error) {
+			did = "cleared the unused caches"
+			for _, remove := range removals {
+				cleared, failed := remove(ctx)
+				if err = first(err, failed); !cleared {
+					did = "cleared the unused caches, but for an agent that another run is using"
+				}
+			}
+			return did, err
+		}}
+}
+
+// clearCache removes an installed agent only under its lock, and after another look.
+// A run has its reservation before it takes that lock, and keeps it until its sandbox shows.
+func (h *host) clearCache(ctx context.Context, at registry.Place, cache runtime.Cache) (cleared bool, err error) {
+	driver := h.trials[at]().driver
+	if cache.Kind == runtime.ToolsCache {
+		lock, err := journal.TryLock(h.Home.ToolsLock(cache.Name))
+		if lock == nil {
+			return false, err
+		}
+		defer lock.Unlock()
+		if h.awaitsSandbox(ctx, at) {
+			return false, nil
+		}
+		if unused, err := driver.UnusedCaches(ctx); !slices.Contains(unused, cache) {
+			return false, err
+		}
+	}
+	return true, driver.RemoveCache(ctx, cache)
+}
+
+func (h *host) awaitsSandbox(ctx context.Context, at registry.Place) bool {
+	all, err := h.loadAll()
+	_, instances, listErr := h.list(ctx, at, "")
+	return err != nil || listErr != nil || slices.ContainsFunc(all, func(s storedEntry) bool {
+		_, exists := sandboxFacts{instances: instances}.instance(s.row.Sandbox.ID)
+		return s.err != nil || s.row.Place == at && (!exists || s.row.State == registry.Pending)
+	})
+}

@@ -35,13 +35,7 @@ func TestTheDocsShowTheMachine(t *testing.T) {
 	requireInDoc(t, "architecture.md", "machine", "```mermaid\n"+drawn+"```\n")
 }
 
-func TestTheDocsListEveryFlagAndCode(t *testing.T) {
-	rows := "| Flag | Meaning |\n|---|---|\n"
-	for _, f := range Flags() {
-		rows += "| `--" + f.Name + " " + f.Value + "` | " + f.Usage + map[bool]string{true: " (repeatable)"}[f.Repeatable] + " |\n"
-	}
-	requireInDoc(t, "commands.md", "options", rows)
-
+func TestTheDocsListEveryCode(t *testing.T) {
 	text, err := os.ReadFile("../docs/commands.md")
 	require.NoError(t, err)
 	for code, exit := range Codes() {

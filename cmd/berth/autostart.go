@@ -16,6 +16,7 @@ func (a *app) autostart() *cobra.Command {
 		Long: "Bring sandboxes and their chat bridges back after a reboot, and restart a dead gateway.\n\n" +
 			"The service is a systemd user unit or a launchd agent, one for each state folder.\n" +
 			"A sandbox that `berth stop` has stopped stays stopped.",
+		Example: "  berth autostart enable\n  berth autostart status",
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("name an action: enable, disable, status or run")
 		},
@@ -30,6 +31,7 @@ func (a *app) autostart() *cobra.Command {
 			}),
 		&cobra.Command{
 			Use: "run", Short: "Be the service, in the foreground", Args: cobra.NoArgs,
+			Long: "Be the service, in the foreground. It is for a system that has neither systemd nor launchd.",
 			RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
 				if err := b.KeepUp(ctx, a.stderr); err != nil {
 					return onboard.Explain(err, "", "autostart", "run")

@@ -18,6 +18,8 @@ import (
 func (a *app) connect() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "connect NAME", Short: "Open a shell in the sandbox",
+		Long:        "Open a shell in the sandbox: bash if it has that, else /bin/sh. It exits as the shell does.",
+		Example:     "  berth connect demo",
 		Annotations: map[string]string{passesStatus: ""},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, err := a.onlyName(args, false)

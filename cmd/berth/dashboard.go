@@ -20,6 +20,7 @@ func (a *app) dashboard() *cobra.Command {
 			"  r               resume it, as `berth onboard NAME --resume` does\n" +
 			"  a, tab          allow the marked host that it was denied, mark the next\n" +
 			"  q               quit, once the work that was begun is done",
+		Example: "  berth dashboard",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
 			var err error = onboard.UsageError{Err: errors.New("the dashboard needs a terminal")}
 			if isTerminal(a.stdin) && isTerminal(a.stdout) {

@@ -18,6 +18,9 @@ func (a *app) destroy() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "destroy NAME",
 		Short: "Delete a sandbox with its files, snapshots and keys",
+		Long: "Delete a sandbox with its files, snapshots and keys. It asks first, or takes --yes.\n" +
+			"A mounted folder is left as it is, and a name that does not exist is no error.",
+		Example: "  berth destroy demo\n  berth destroy --all --yes",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
 			names, err := a.nameOrAll(args, b.Everything)
 			if err != nil {

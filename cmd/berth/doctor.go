@@ -17,9 +17,10 @@ func (a *app) doctor() *cobra.Command {
 	var bundle string
 	view := tui.DoctorView{Getenv: os.Getenv}
 	cmd := &cobra.Command{
-		Use:   "doctor [NAME]",
-		Short: "Check this machine and its sandboxes, and mend what is safe to mend",
-		Long:  "Check this machine, and one sandbox or all.\nIt exits 1 if a check fails, and changes nothing without --fix.",
+		Use:     "doctor [NAME]",
+		Short:   "Check this machine and its sandboxes, and mend what is safe to mend",
+		Long:    "Check this machine, and one sandbox or all.\nIt exits 1 if a check fails, and changes nothing without --fix.",
+		Example: "  berth doctor\n  berth doctor demo --fix\n  berth doctor --offline --bundle bug.json",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) (err error) {
 			if visit.Name, err = a.onlyName(args, true); err != nil {
 				return err

@@ -12,6 +12,8 @@ import (
 func (a *app) list() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the sandboxes", Args: cobra.NoArgs,
+		Long:    "List the sandboxes. It starts and changes nothing, and exits 0 however they are.",
+		Example: "  berth list\n  berth list --json",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, _ []string) error {
 			results, err := b.List(ctx)
 			switch {

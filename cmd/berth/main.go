@@ -76,7 +76,9 @@ func (a *app) root() *cobra.Command {
 		Use:   "berth",
 		Short: "Give an AI agent a sandbox and a model",
 		Long: "Berth gives an AI agent a sandbox and a model, and keeps every key out of the sandbox.\n" +
-			"It can be killed at any instant: `berth onboard --resume` finishes the job.",
+			"It can be killed at any instant: `berth onboard --resume` finishes the job.\n\n" +
+			"A sandbox's NAME is 1 to 63 lower-case letters, digits and inner hyphens.\n" +
+			"Results go to stdout and progress to stderr. State is in `BERTH_HOME`, by default ~/.local/state/berth.",
 		Example:       "  berth onboard demo --provider echo\n  berth ask demo \"Hello\"\n  berth connect demo",
 		Version:       version(),
 		SilenceErrors: true,
@@ -98,10 +100,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(a.version(), a.gateway(), a.basicAgent(), a.agentTurn(), a.sshProxy(), a.sftpServer(), a.apparmorProfile())
-	root.InitDefaultCompletionCmd()
-	if completion, _, err := root.Find([]string{"completion"}); err == nil { // cobra's own exits 0 on an unknown shell
-		completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }
-	}
+	root.AddCommand(a.version(), a.gateway(), a.basicAgent(), a.agentTurn(), a.sshProxy(), a.sftpServer(), a.apparmorProfile(), a.manual())
+	addCompletion(root)
 	return root
 }

@@ -23,7 +23,8 @@ func (a *app) onboard() *cobra.Command {
 		Long: "Bring a sandbox to ready: new, interrupted, broken or with changed settings.\n\n" +
 			"On a terminal it asks for what the flags leave open.\n" +
 			"A flag overrides what is recorded, and `none` puts a setting back to its default.\n" +
-			"A repeatable flag replaces its recorded list.",
+			"A repeatable flag replaces its recorded list.\n" +
+			"The flags from --provider on are recorded, so they need to be given only once.",
 		Example: "  berth onboard\n" +
 			"  berth onboard demo --provider echo\n" +
 			"  berth onboard work --provider ollama --model qwen3 --memory 2g\n" +

@@ -13,6 +13,8 @@ import (
 func (a *app) sessions() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "sessions [ID|NAME]", Short: "List the onboarding sessions, or show one's timeline", Args: cobra.MaximumNArgs(1),
+		Long:    "List the onboarding sessions, of every sandbox or of one name. With a session's id, show its timeline.",
+		Example: "  berth sessions\n  berth sessions demo",
 		RunE: a.action(func(_ context.Context, b onboard.Berth, args []string) error {
 			which := strings.Join(args, "")
 			reports, err := b.Sessions(which)

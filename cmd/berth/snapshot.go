@@ -20,6 +20,8 @@ type snapshotWork func(onboard.Berth, context.Context, onboard.SnapshotRequest) 
 func (a *app) snapshot() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "snapshot", Short: "Keep, restore and move a sandbox's workspace and home folder", Args: cobra.NoArgs,
+		Long: "Keep, restore and move a sandbox's workspace and home folder. A snapshot holds no mount.\n" +
+			"NAME:TAG works in place of the two words.",
 		Example: "  berth snapshot create demo before\n  berth snapshot restore demo before\n  berth onboard twin --snapshot demo:before",
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("name what to do: create, list, restore, remove, export or import")

@@ -13,7 +13,8 @@ import (
 
 func (a *app) start() *cobra.Command {
 	progress := tui.Plain(a.stderr)
-	return a.lifecycle("start", "Start a stopped sandbox", onboard.Berth.Names, "%s is ready.\n",
+	return a.lifecycle("start", "Start a stopped sandbox", "It also starts the gateway, and any model server that Berth runs for it.",
+		onboard.Berth.Names, "%s is ready.\n",
 		func(ctx context.Context, b onboard.Berth, name string) onboard.Result {
 			return b.Start(ctx, name, time.Duration(a.wait), func(e onboard.Event) {
 				if a.all {
@@ -27,10 +28,12 @@ func (a *app) start() *cobra.Command {
 }
 
 // lifecycle is a command that does one thing to a name, or to all. One failure does not stop the others.
-func (a *app) lifecycle(verb, short string, all func(onboard.Berth) ([]string, error), done string,
+func (a *app) lifecycle(verb, short, more string, all func(onboard.Berth) ([]string, error), done string,
 	each func(context.Context, onboard.Berth, string) onboard.Result,
 ) *cobra.Command {
 	cmd := &cobra.Command{Use: verb + " NAME", Short: short,
+		Long:    short + ".\n" + more,
+		Example: "  berth " + verb + " demo\n  berth " + verb + " --all",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
 			names, err := a.nameOrAll(args, func() ([]string, error) { return all(b) })
 			if err != nil {

@@ -13,6 +13,9 @@ import (
 func (a *app) status() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "status NAME", Short: "Show how a sandbox is",
+		Long: "Show how a sandbox is. It starts and changes nothing, and exits 0 whatever it finds:\n" +
+			"a script reads `status` from --json.",
+		Example: "  berth status demo\n  berth status demo --json",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
 			name, err := a.onlyName(args, false)
 			if err != nil {

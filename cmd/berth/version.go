@@ -16,6 +16,7 @@ func version() string { return cmp.Or(release, "development") }
 func (a *app) version() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "version", Short: "Print Berth's version", Args: cobra.NoArgs,
+		Example: "  berth version",
 		Run: func(*cobra.Command, []string) {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			if !a.json {

@@ -95,7 +95,7 @@ func (p *patient) checkSandbox(context.Context) finding {
 // changing reports whether an unfinished session has another plan, which only its owner may finish or drop.
 func (p *patient) changing() bool { return !samePlan(p.recordedPlan(), p.publishedPlan()) }
 
-func (p *patient) checkGateway(context.Context) finding {
+func (p *patient) checkGateway(ctx context.Context) finding {
 	v := p.verdict()
 	alive, _ := p.gatewayOf(p.row).Alive()
 	switch {
@@ -106,7 +106,14 @@ func (p *patient) checkGateway(context.Context) finding {
 	case v.report.Settings != p.row.Settings.Digest():
 		return p.down(fmt.Errorf("%w: it has other settings than the row", gateway.ErrDown), p.restartGateway)
 	}
-	return fine(fmt.Sprintf("process %d has its link", p.gatewayOf(p.row).PID()))
+	detail := fmt.Sprintf("process %d has its link", p.gatewayOf(p.row).PID())
+	ctx, cancel := context.WithTimeout(ctx, gatewayPatience)
+	defer cancel()
+	// An older gateway cannot tell, and a guest that hangs is for the next check to find.
+	if holds, err := p.gatewayOf(p.row).Measure(ctx); err == nil && holds.Guest.Goroutines > 0 {
+		detail += fmt.Sprintf("; it holds %s, and the guest %s", holds.Gateway, holds.Guest)
+	}
+	return fine(detail)
 }
 
 // restartGateway leaves the sandbox, and the work in it, alone.

@@ -21,6 +21,7 @@ const (
 	orderReport  order = 'r'
 	orderReload  order = 'l' // read the row, then report
 	orderConnect order = 'c' // read the row, wait for each bridge to connect or fail, then report
+	orderMeasure order = 'm' // report, with the footprints
 	orderLink    order = 'k' // report, then become a stream to the guest
 	orderTap     order = 't' // report, then send each exchange, until a byte asks for the end
 	orderPolicy  order = 'p' // read the grants and write the denials, with or without a link; the report is empty
@@ -37,6 +38,13 @@ type Report struct {
 	Tapped   bool               `json:"tapped,omitempty"` // by another command, so this one gets no tap
 	Problem  string             `json:"problem,omitempty"`
 	Fault    runtime.Fault      `json:"fault,omitempty"`
+	Holds    Footprints         `json:"holds,omitzero"`
+}
+
+// Footprints are those of a sandbox's two long-lived processes. That of an older guest is zero.
+type Footprints struct {
+	Gateway link.Footprint `json:"gateway"`
+	Guest   link.Footprint `json:"guest"`
 }
 
 func (g *gateway) serveCommands(ctx context.Context, listener net.Listener) {
@@ -63,6 +71,7 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 	}
 	client, evidence, err := g.guest.await(ctx)
 	var stream io.ReadWriteCloser
+	var holds Footprints
 	if err == nil {
 		switch order(asked[0]) {
 		case orderReport, orderTap:
@@ -74,6 +83,9 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 				g.hub.Settle(limited)
 				cancel()
 			}
+		case orderMeasure:
+			holds.Gateway = link.OwnFootprint()
+			holds.Guest, _ = client.Footprint(ctx)
 		case orderLink:
 			// A run that was killed just after publishing has not told us yet.
 			_ = g.reload(ctx, false)
@@ -83,7 +95,7 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 		}
 	}
 	c := g.config.Load()
-	report := Report{Settings: c.digest, Evidence: evidence, Channels: c.channels.Digest(), Bridges: g.hub.Statuses(), Ports: g.ports.statuses()}
+	report := Report{Settings: c.digest, Evidence: evidence, Channels: c.channels.Digest(), Bridges: g.hub.Statuses(), Ports: g.ports.statuses(), Holds: holds}
 	if sorted, ok := errors.AsType[*runtime.Error](err); ok {
 		report.Fault, report.Problem = sorted.Fault, sorted.Cause.Error()
 	} else if err != nil {

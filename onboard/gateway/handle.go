@@ -50,6 +50,12 @@ func (h Handle) Reload(ctx context.Context) (Report, error) { return h.tell(ctx,
 // Connect is Reload, and then waits until each bridge has connected or failed.
 func (h Handle) Connect(ctx context.Context) (Report, error) { return h.tell(ctx, orderConnect) }
 
+// Measure returns what the gateway and the guest hold.
+func (h Handle) Measure(ctx context.Context) (Footprints, error) {
+	report, err := h.tell(ctx, orderMeasure)
+	return report.Holds, err
+}
+
 // SyncPolicy returns once the grants are in force, and the denials so far are on disk.
 func (h Handle) SyncPolicy(ctx context.Context) error {
 	_, err := h.tell(ctx, orderPolicy)

@@ -96,6 +96,9 @@ func (s *server) answer(conn ssh.Conn, request *ssh.Request) (ok bool, reply []b
 	case link.RequestLostMounts:
 		reply, err := json.Marshal(s.lostMounts())
 		return err == nil, reply
+	case link.RequestFootprint:
+		reply, err := json.Marshal(link.OwnFootprint())
+		return err == nil, reply
 	case link.RequestPart:
 		return true, nil
 	case link.RequestSetup:

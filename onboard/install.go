@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"berth/fingerprint"
-	"berth/journal"
 	"berth/onboard/agent"
 	"berth/onboard/internal/npm"
 	"berth/onboard/internal/outbound"
@@ -39,11 +38,7 @@ func (r *run) install(ctx context.Context, image string) (key string, err error)
 		return "", nil
 	}
 	what := r.agent.Package + "@" + r.agent.Version
-	lock, err := journal.TryLock(r.Home.ToolsLock(key))
-	if lock == nil && err == nil {
-		r.report(runtime.Progress{Message: "waiting for another run, which is installing " + what})
-		lock, err = journal.WaitLock(ctx, r.Home.ToolsLock(key))
-	}
+	lock, err := takeTurn(ctx, r.Home.ToolsLock(key), "installing "+what, r.report)
 	if err != nil {
 		return "", err
 	}

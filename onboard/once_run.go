@@ -213,7 +213,7 @@ func (o *oneRun) openBox(ctx context.Context) (box throwaway, err error) {
 		return box, err
 	}
 	want := runtime.ImageRequest{Inputs: in, Source: settings.Source, Tree: o.tree}
-	if j.spec.Image, err = j.driver.Prepare(ctx, runtime.Ref{ID: home.NewID()}, want, o.report); err != nil {
+	if j.spec.Image, err = o.obtainImage(ctx, j.driver, runtime.Ref{ID: home.NewID()}, want, o.report); err != nil {
 		return box, err
 	}
 	return j.open(ctx)

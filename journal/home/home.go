@@ -115,6 +115,9 @@ func (h Home) Scratch() string { return filepath.Join(h.dir, "scratch") }
 // Tools holds the installed agents that bubblewrap's sandboxes share.
 func (h Home) Tools() string { return filepath.Join(h.dir, "tools") }
 
+// ImageLock guards the pulling or building of one image, and the adding of the guest to it.
+func (h Home) ImageLock(key string) string { return filepath.Join(h.dir, "locks", ".image-"+key) }
+
 // ToolsLock guards the filling of one installed agent, on any runtime.
 func (h Home) ToolsLock(key string) string { return filepath.Join(h.dir, "locks", ".tools-"+key) }
 

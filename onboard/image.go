@@ -1,0 +1,34 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"berth/fingerprint"
+	"berth/journal"
+	"berth/runtime"
+)
+
+// obtainImage makes an image ready for a sandbox. Runs that want the same one take turns, so
+// that the first pulls or builds it and adds the guest, and the rest find that done.
+func (b Berth) obtainImage(ctx context.Context, driver runtime.Driver, ref runtime.Ref, want runtime.ImageRequest, report func(runtime.Progress)) (string, error) {
+	if source := cmp.Or(want.Inputs.Image, want.Source.Dockerfile); source != "" {
+		key := strings.TrimPrefix(fingerprint.Sum([]byte(source)), "sha256:")[:24]
+		lock, err := takeTurn(ctx, b.Home.ImageLock(key), "preparing "+source, report)
+		if err != nil {
+			return "", err
+		}
+		defer lock.Unlock()
+	}
+	return driver.Prepare(ctx, ref, want, report)
+}
+
+// takeTurn takes the lock of something that sandboxes share, and says what it waits for.
+func takeTurn(ctx context.Context, path, doing string, report func(runtime.Progress)) (*journal.Lock, error) {
+	if lock, err := journal.TryLock(path); lock != nil || err != nil {
+		return lock, err
+	}
+	report(runtime.Progress{Message: "waiting for another run, which is " + doing})
+	return journal.WaitLock(ctx, path)
+}

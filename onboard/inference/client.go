@@ -45,6 +45,13 @@ func NewClient(settings registry.Settings, read outbound.Secrets) (Client, error
 	return c, err
 }
 
+// Close lets go of the connections that are kept for later requests. Those in use end with their answers.
+func (c Client) Close() {
+	if transport, ok := c.Transport.(*http.Transport); ok {
+		transport.CloseIdleConnections()
+	}
+}
+
 // Path returns an API's path below the endpoint.
 func Path(api registry.API) string {
 	if api == registry.Chat {

@@ -17,10 +17,13 @@ fi
 dir=$(mktemp -d)
 trap 'rm -rf "$dir"' EXIT
 chmod 755 "$dir"
-export BERTH_SKIPPED="$dir/skipped" BERTH_TEST_BINARY="$dir/berth" BERTH_TEST_CRASH_BINARY="$dir/crash/berth"
+export BERTH_SKIPPED="$dir/skipped" BERTH_TEST_CRASH_BINARY="$dir/crash/berth"
 : >"$BERTH_SKIPPED"
 umask 022
-CGO_ENABLED=0 "$GO" build -ldflags='-s -w' -o "$BERTH_TEST_BINARY" ./cmd/berth
+if [ -z "${BERTH_TEST_BINARY:-}" ]; then # race.sh brings its own
+  export BERTH_TEST_BINARY="$dir/berth"
+  CGO_ENABLED=0 "$GO" build -ldflags='-s -w' -o "$BERTH_TEST_BINARY" ./cmd/berth
+fi
 CGO_ENABLED=0 "$GO" build -ldflags='-s -w' -tags crashtest -o "$BERTH_TEST_CRASH_BINARY" ./cmd/berth
 
 # `make lint` vets; doing it here too would analyse both providers' large SDKs twice.

@@ -12,7 +12,7 @@ import (
 func (a *app) config() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "config NAME", Short: "Print a sandbox's settings as a file for --config, without secrets",
-		Example: "  berth config demo > berth.yaml\n  berth onboard twin --config berth.yaml",
+		Example: "  berth config demo > berth.yaml\n  berth onboard second --config berth.yaml",
 		RunE: a.action(func(_ context.Context, b onboard.Berth, args []string) error {
 			name, err := a.onlyName(args, false)
 			if err != nil {

@@ -16,7 +16,7 @@ func (a *app) logs() *cobra.Command {
 	var follow, service bool
 	cmd := &cobra.Command{
 		Use: "logs NAME", Short: "Show the gateway's log: a line for each request, and no content",
-		Example: "  berth logs demo --follow\n  berth logs demo --service",
+		Example: "  berth logs demo\n  berth logs demo --json",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
 			name, err := a.onlyName(args, false)
 			if err != nil {

@@ -27,8 +27,8 @@ func (a *app) onboard() *cobra.Command {
 			"The flags from --provider on are recorded, so they need to be given only once.",
 		Example: "  berth onboard\n" +
 			"  berth onboard demo --provider echo\n" +
-			"  berth onboard work --provider ollama --model qwen3 --memory 2g\n" +
-			"  berth onboard --resume",
+			"  berth onboard local --provider ollama --model qwen3 --allow npm\n" +
+			"  berth onboard demo --resume",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) (err error) {
 			if request.Name, err = a.onlyName(args, true); err != nil {
 				return err

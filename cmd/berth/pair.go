@@ -16,7 +16,7 @@ func (a *app) pair() *cobra.Command {
 		Use: "pair NAME", Short: "Make a code that lets someone talk to the agent in a chat",
 		Long: "Make a code that lets someone talk to the agent in a chat. They send it to the bot.\n" +
 			"It works once, and says when it expires.",
-		Example: "  berth pair demo\n  berth pair demo --revoke 12345678",
+		Example: "  berth onboard demo --channel telegram\n  berth pair demo",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
 			name, err := a.onlyName(args, false)
 			if err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"flag"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -21,9 +20,24 @@ const referenceHead = `# Command reference
 
 ` + "`berth COMMAND --help` and the man pages say the same. [Commands in scripts](commands.md) has exit statuses, JSON and variables.\n\n"
 
+// staging gives the test that runs the docs' examples what a line takes for granted.
+var staging = map[string]string{
+	`berth ask demo "How much`: "berth start demo && echo Why >question.txt",
+	"berth cp notes.txt":       "berth exec demo -- mkdir dist",
+	"berth run --copy":         "berth cp grade.sh demo: && berth snapshot create demo before",
+	"berth snapshot create":    "berth snapshot remove demo before",
+	"berth config demo":        "berth onboard demo --channel none",
+	"berth completion bash":    "mkdir -p ~/.local/share/bash-completion/completions ~/.config/fish/completions",
+}
+
 func TestTheReferenceIsWhatTheCommandsSay(t *testing.T) {
 	const path = "../../docs/reference.md"
 	want := referenceHead + manual.Markdown(newApp().root())
+	for start, before := range staging {
+		block := "```sh\n" + start
+		require.Contains(t, want, block)
+		want = strings.Replace(want, block, "<!-- before: "+before+" -->\n"+block, 1)
+	}
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(want), 0o644))
 	}
@@ -32,19 +46,10 @@ func TestTheReferenceIsWhatTheCommandsSay(t *testing.T) {
 	require.Equal(t, want, string(got), "run `go test ./cmd/berth -update`")
 }
 
-func TestEveryCommandHasAnExampleOfItselfAndEveryExampleParses(t *testing.T) {
-	call := regexp.MustCompile(`(?m)(?:^|\|) +berth ([^|<>\n]*)`)
+func TestEveryCommandHasAnExampleOfItself(t *testing.T) {
 	for _, cmd := range newApp().root().Commands() {
-		if cmd.Hidden {
-			continue
-		}
-		assert.Contains(t, cmd.Example, cmd.CommandPath())
-		for _, example := range call.FindAllStringSubmatch(cmd.Example, -1) {
-			found, args, err := newApp().root().Find(strings.Fields(example[1]))
-			require.NoError(t, err, example[0])
-			assert.False(t, found.HasSubCommands(), "%s names no whole command", example[0])
-			require.NoError(t, found.ParseFlags(args), example[0])
-			assert.NoError(t, found.ValidateArgs(found.Flags().Args()), example[0])
+		if !cmd.Hidden {
+			assert.Contains(t, cmd.Example, cmd.CommandPath())
 		}
 	}
 }

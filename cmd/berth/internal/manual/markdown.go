@@ -22,7 +22,7 @@ func (p page) markdown() string {
 		fmt.Fprintf(&out, "\n```%s\n%s\n```\n", language, strings.Join(lines, "\n"))
 	}
 	fmt.Fprintln(&out, strings.Repeat("#", max(2, len(strings.Fields(p.path)))), p.path)
-	fenced("text", p.usage)
+	fenced("text usage", p.usage)
 	for _, b := range p.body {
 		if b.verbatim {
 			fenced("text", b.lines...)

@@ -56,7 +56,7 @@ func (p *planner) choosePlace(ctx context.Context) (registry.Place, error) {
 			err = p.checkRuntime(ctx, at)
 		}
 		reason, unfit := errors.AsType[*runtime.Error](err)
-		if !unfit {
+		if !unfit || errors.Is(err, runtime.ErrNoGuest) {
 			return at, err
 		}
 		reasons = append(reasons, reason)

@@ -18,8 +18,13 @@ type Binary struct {
 	Digest string
 }
 
-// FindGuest returns the guest for a Go architecture: the program at self if it
-// fits, and otherwise berth-linux-ARCH beside it.
+// ErrNoGuest is a fault of how Berth was built or installed, which no runtime can mend.
+var ErrNoGuest = errors.New("there is no guest")
+
+var errDynamic = errors.New("is dynamically linked, as a build with cgo is")
+
+// FindGuest returns the guest for a Go architecture: the program at self if it fits, and
+// otherwise berth-linux-ARCH, which is beside a build, and in lib/berth of an installation.
 func FindGuest(self, arch string) (Binary, error) {
 	if machineOf(arch) == elf.EM_NONE {
 		return Binary{}, Unsupported.Because(fmt.Errorf("the guest does not run on linux/%s", arch)).
@@ -32,12 +37,18 @@ func FindGuest(self, arch string) (Binary, error) {
 	if why == nil {
 		return guest, nil
 	}
-	beside := filepath.Join(filepath.Dir(self), "berth-linux-"+arch)
-	if guest, err := openGuest(beside, arch); err == nil {
-		return guest, nil
+	name := "berth-linux-" + arch
+	beside, installed := filepath.Join(self, "..", name), filepath.Join(self, "..", "..", "lib", "berth", name)
+	for _, path := range []string{beside, installed} {
+		if guest, err := openGuest(path, arch); err == nil {
+			return guest, nil
+		}
 	}
-	return Binary{}, Unsupported.Because(fmt.Errorf("there is no guest for linux/%s: %s %w", arch, self, why)).
-		WithFix(fmt.Sprintf("build with `make build`, or `CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %s ./cmd/berth`", arch, beside))
+	fix := fmt.Sprintf("install all of Berth, with its lib/berth; or in its source folder, run `CGO_ENABLED=0 GOOS=linux GOARCH=%s go build -o %q ./cmd/berth`", arch, beside)
+	if errors.Is(why, errDynamic) {
+		fix = fmt.Sprintf("in Berth's source folder, run `CGO_ENABLED=0 go build -o %q ./cmd/berth`", self)
+	}
+	return Binary{}, Unsupported.Because(fmt.Errorf("%w for linux/%s: %s %w", ErrNoGuest, arch, self, why)).WithFix(fix)
 }
 
 func machineOf(arch string) elf.Machine {
@@ -54,7 +65,7 @@ func openGuest(path, arch string) (Binary, error) {
 		return Binary{}, fmt.Errorf("is for %s", f.Machine)
 	}
 	if slices.ContainsFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return Binary{}, errors.New("is dynamically linked")
+		return Binary{}, errDynamic
 	}
 	// The build id is a hash of the program, and far quicker to read than the program.
 	if note := f.Section(".note.go.buildid"); note != nil && note.Size > 64 {

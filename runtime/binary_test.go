@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -25,27 +26,41 @@ func program(t *testing.T, machine elf.Machine, segment elf.ProgType) []byte {
 	return file.Bytes()
 }
 
-func TestAProgramThatCannotBeTheGuestSaysHowToBuildOneThatIsThenFound(t *testing.T) {
-	for why, content := range map[string][]byte{
-		"is dynamically linked":  program(t, elf.EM_X86_64, elf.PT_INTERP),
-		"is for EM_AARCH64":      program(t, elf.EM_AARCH64, elf.PT_LOAD),
-		"is not a Linux program": []byte("\xcf\xfa\xed\xfe"),
+func TestAProgramThatCannotBeTheGuestSaysHowToBuildOne(t *testing.T) {
+	const cross = `CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o "%s-linux-amd64" ./cmd/berth`
+	for why, c := range map[string]struct {
+		content []byte
+		fix     string
+	}{
+		"is dynamically linked":  {program(t, elf.EM_X86_64, elf.PT_INTERP), `CGO_ENABLED=0 go build -o "%s" ./cmd/berth`},
+		"is for EM_AARCH64":      {program(t, elf.EM_AARCH64, elf.PT_LOAD), cross},
+		"is not a Linux program": {[]byte("\xcf\xfa\xed\xfe"), cross},
 	} {
-		dir := hostFolder(t, "bin")
-		self, beside, link := dir+"/berth", dir+"/berth-linux-amd64", filepath.Join(t.TempDir(), "berth")
-		require.NoError(t, os.WriteFile(self, content, 0o755))
-		require.NoError(t, os.Symlink(self, link))
-		_, err := runtime.FindGuest(link, "amd64")
-		refusal, ok := errors.AsType[*runtime.Error](err)
-		require.True(t, ok, why)
+		self := hostFolder(t, "bin") + "/berth"
+		require.NoError(t, os.WriteFile(self, c.content, 0o755))
+		_, err := runtime.FindGuest(self, "amd64")
+		require.ErrorIs(t, err, runtime.ErrNoGuest, why)
+		refusal, _ := errors.AsType[*runtime.Error](err)
 		assert.Equal(t, runtime.Unsupported, refusal.Fault)
 		assert.Contains(t, refusal.Error(), why)
-		assert.Contains(t, refusal.Fix, "CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o "+beside)
+		assert.Contains(t, refusal.Fix, fmt.Sprintf(c.fix, self))
+	}
+}
 
-		require.NoError(t, os.WriteFile(beside, program(t, elf.EM_X86_64, elf.PT_LOAD), 0o755))
+func TestTheGuestIsTheProgramOrBesideItOrInLibThroughALinkToo(t *testing.T) {
+	prefix, link := hostFolder(t, "prefix"), filepath.Join(t.TempDir(), "berth")
+	require.NoError(t, os.Symlink(prefix+"/bin/berth", link))
+	put := func(name string, machine elf.Machine) {
+		require.NoError(t, os.MkdirAll(filepath.Dir(prefix+name), 0o755))
+		require.NoError(t, os.WriteFile(prefix+name, program(t, machine, elf.PT_LOAD), 0o755))
+	}
+	put("/bin/berth", elf.EM_AARCH64)
+	put("/bin/berth-linux-amd64", elf.EM_AARCH64) // what it is counts, and not its name
+	for _, name := range []string{"/lib/berth/berth-linux-amd64", "/bin/berth-linux-amd64", "/bin/berth"} {
+		put(name, elf.EM_X86_64)
 		guest, err := runtime.FindGuest(link, "amd64")
 		require.NoError(t, err)
-		assert.Equal(t, beside, guest.Path)
+		assert.Equal(t, prefix+name, guest.Path)
 	}
 }
 

@@ -3,6 +3,7 @@ package docker
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	goruntime "runtime"
 	"slices"
 	"strings"
 
@@ -45,6 +47,11 @@ func (d *driver) Trial(ctx context.Context) (started bool, err error) {
 	return started, err
 }
 
+// architecture is the engine's own, as Go and images name it.
+func (t traits) architecture() string {
+	return strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(cmp.Or(t.Architecture, goruntime.GOARCH))
+}
+
 // trialImage prefers a cache, which has the guest. Any other image that the engine
 // can run will do, since nothing of it is run: upload is then the guest to put in.
 func (d *driver) trialImage(ctx context.Context, t traits) (id, upload string, err error) {
@@ -55,7 +62,7 @@ func (d *driver) trialImage(ctx context.Context, t traits) (id, upload string, e
 	if i := slices.IndexFunc(images, func(i image.Summary) bool { return d.cacheTag(i) != "" }); i >= 0 {
 		return images[i].ID, "", nil
 	}
-	native := strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(t.Architecture)
+	native := t.architecture()
 	for _, candidate := range images {
 		if candidate.Labels[labelHome] != "" {
 			continue // another home's, which may be about to clear it

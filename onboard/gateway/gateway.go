@@ -132,6 +132,9 @@ func (g *gateway) reload(ctx context.Context, retry bool) error {
 	}
 	g.egress.configure(settings.Allow, dialer)
 	g.config.Store(next)
+	if current != nil {
+		current.model.Close()
+	}
 	g.setBridges(next, current != nil && current.settings.Network != settings.Network)
 	g.log.Info("settings loaded", "provider", settings.Route.Provider, "model", settings.Route.Model)
 	return nil

@@ -132,6 +132,9 @@ func (d *driver) Check(ctx context.Context, spec runtime.Spec) error {
 	case trusted && l.Pids > 0 && (!t.PidsLimit || t.ignoresLimits()):
 		return unenforced("--pids")
 	}
+	if _, err := runtime.FindGuest(d.self, t.architecture()); err != nil {
+		return err
+	}
 	return checkGPUs(t, spec.GPUs)
 }
 

@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"strings"
 	"time"
 
-	"github.com/docker/cli/cli/connhelper/commandconn"
-	"github.com/docker/cli/cli/connhelper/ssh"
 	"github.com/docker/docker/client"
 	"github.com/docker/go-connections/tlsconfig"
 
@@ -27,17 +24,28 @@ const (
 	changePatience = 3 * time.Minute
 )
 
-func newClient(engine runtime.Engine) (*client.Client, error) {
+// NewSharing is New with a private folder, through which a home's processes share their ssh to the engine.
+func NewSharing(folder string, engine runtime.Engine, homeID, self string, getenv func(string) string) runtime.Driver {
+	d := New(engine, homeID, self, getenv).(*driver)
+	if strings.HasPrefix(engine.Host, "ssh://") {
+		d.api, d.broken = connect(engine, folder, getenv("SSH_AUTH_SOCK"))
+	}
+	return d
+}
+
+func newClient(engine runtime.Engine) (*client.Client, error) { return connect(engine, "", "") }
+
+func connect(engine runtime.Engine, sshFolder, sshAgent string) (*client.Client, error) {
 	transport := &http.Transport{IdleConnTimeout: 5 * time.Second}
 	web := &http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}
 	options := []client.Opt{client.WithHTTPClient(web), client.WithAPIVersionNegotiation()}
 	switch {
 	case strings.HasPrefix(engine.Host, "ssh://"):
-		dial, err := sshDialer(engine)
+		tunnel, err := newTunnel(engine, sshFolder, sshAgent)
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, client.WithHost("http://"+client.DummyHost), client.WithDialContext(dial))
+		options = append(options, client.WithHost("http://"+client.DummyHost), client.WithDialContext(tunnel.dial))
 	case strings.HasPrefix(engine.Host, "tcp://") && engine.TLS:
 		var err error
 		transport.TLSClientConfig, err = tlsconfig.Client(tlsconfig.Options{
@@ -53,23 +61,6 @@ func newClient(engine runtime.Engine) (*client.Client, error) {
 	// The constructor has added tracing and the environment's proxy. Neither is wanted.
 	transport.Proxy, web.Transport = nil, effects{transport}
 	return api, err
-}
-
-// sshDialer gives ssh the variables that were recorded, since a gateway has none.
-func sshDialer(engine runtime.Engine) (func(context.Context, string, string) (net.Conn, error), error) {
-	spec, err := ssh.ParseURL(engine.Host)
-	if err != nil {
-		return nil, err
-	}
-	remote := []string{"docker", "system", "dial-stdio"}
-	if strings.Trim(spec.Path, "/") != "" {
-		remote = []string{"docker", "--host=unix://" + spec.Path, "system", "dial-stdio"}
-	}
-	args, err := spec.Command([]string{"-T", "-o", "ConnectTimeout=15", "-o", "BatchMode=yes"}, remote...)
-	args = append([]string{"-i", "PATH=" + engine.SSHPath, "SSH_AUTH_SOCK=" + engine.SSHAgent, engine.SSH}, args...)
-	return func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return commandconn.New(ctx, "/usr/bin/env", args...)
-	}, err
 }
 
 // effects puts a crash point after every request that changes something.
@@ -96,11 +87,14 @@ func (d *driver) call(ctx context.Context, patience time.Duration, requests func
 	defer cancel()
 	err := requests(limited)
 	_, sorted := errors.AsType[*runtime.Error](err)
+	turnedBack, bySSH := errors.AsType[*sshError](err)
 	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case bySSH:
+		return turnedBack.sorted()
 	case errors.Is(err, runtime.Denied):
 		return runtime.Denied.Because(errors.New(d.engine.Host)).
 			WithFix("join the group that owns the socket with `sudo usermod -aG docker $USER`, and log in again")

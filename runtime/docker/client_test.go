@@ -18,7 +18,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"berth/fingerprint"
 	"berth/runtime"
 	"berth/runtime/docker"
 	"berth/testdata/testbed"
@@ -126,29 +125,26 @@ func TestASandboxWorksOverTLSWithAContextsCertificates(t *testing.T) {
 	assert.ErrorContains(t, newRig(t, engine).Check(t.Context(), r.spec), "certificate", "a server is not trusted unproved")
 }
 
-func TestASandboxWorksOverSSHButMountsDoNot(t *testing.T) {
-	local, dir := testbed.Docker(t), t.TempDir()
-	// This ssh runs the remote command here.
-	write(t, dir+"/ssh", `#!/bin/sh
-echo "$SSH_AUTH_SOCK $*" > `+dir+`/called
-for last; do :; done
-HOME=`+dir+` exec sh -c "$last"`)
-	testbed.NeedProgram(t, "docker")
-	t.Setenv("PATH", dir+":"+testbed.SearchPath())
-	engine, err := docker.FindEngine(environment("PATH", os.Getenv("PATH"), "SSH_AUTH_SOCK", dir+"/agent",
-		"DOCKER_HOST", "ssh://me@engine.test:22"+strings.TrimPrefix(local.Host, "unix://")))
-	require.NoError(t, err)
-	require.Equal(t, dir+"/ssh", engine.SSH)
-	r := newRig(t, engine)
-	require.NoError(t, r.prepare(named(testbed.Image)))
-	assert.Equal(t, "agent", r.sh("id -un"))
-	called, err := os.ReadFile(dir + "/called")
-	require.NoError(t, err)
-	assert.Regexp(t, "^"+dir+"/agent -l me -p 22 .*BatchMode=yes -- engine.test docker ", string(called))
+// The real ssh and sshd are in the tests of the whole flow.
+func TestEveryMethodGivesSSHsLastWordsAndWhatMendsThem(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("PATH", dir)
+	variables := environment("PATH", dir, "DOCKER_HOST", "ssh://me@engine.test:22/run/other.sock")
+	_, err := docker.FindEngine(variables)
+	assert.Contains(t, refusal(t, runtime.Unsupported, err).Fix, "install OpenSSH's client")
 
-	spec := runtime.Spec{Mounts: []fingerprint.Mount{{Host: dir, Guest: "/data"}}}
-	assert.Contains(t, refusal(t, runtime.Unsupported, r.Check(t.Context(), spec)).Fix, "--mount none")
-
-	engine.SSH = write(t, dir+"/refused", "#!/bin/sh\necho Connection refused >&2; exit 255")
-	everyMethodFailsWith(t, runtime.Unreachable, newRig(t, engine), "engine.test")
+	write(t, dir+"/ssh", "#!/bin/sh\nread -r said <"+dir+"/said; echo A banner. >&2; echo $said >&2; exit 255")
+	engine, err := docker.FindEngine(variables)
+	require.NoError(t, err)
+	engine.SSH = dir + "/moved-by-an-upgrade"
+	for said, fix := range map[string]string{
+		"ssh: connect to host engine.test port 22: Connection refused": "until `ssh ssh://me@engine.test:22` logs in",
+		"sh: 1: docker: not found":                                     "install the docker command",
+		"dial unix /run/other.sock: connect: connection refused":       "start the engine",
+	} {
+		write(t, dir+"/said", said+"\n")
+		r := newRig(t, engine)
+		everyMethodFailsWith(t, runtime.Unreachable, r, fix)
+		assert.ErrorContains(t, r.Check(t.Context(), r.spec), said)
+	}
 }

@@ -28,7 +28,9 @@ func FindEngine(getenv func(string) string) (runtime.Engine, error) {
 		engine.Host, err = spellHost(engine.Host, engine.TLS)
 	}
 	if err == nil && strings.HasPrefix(engine.Host, "ssh://") {
-		engine.SSH, err = exec.LookPath("ssh")
+		if engine.SSH, err = exec.LookPath("ssh"); err != nil {
+			return engine, runtime.Unsupported.Because(err).WithFix("install OpenSSH's client, which reaches " + engine.Host)
+		}
 		engine.SSHPath, engine.SSHAgent = getenv("PATH"), getenv("SSH_AUTH_SOCK")
 	}
 	if err != nil {

@@ -1,0 +1,196 @@
+package e2e
+
+import (
+	"bytes"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"berth/journal/home"
+	"berth/onboard"
+	"berth/testdata/testbed"
+)
+
+// farSite is a user who has logged in, and whose engine is on another machine.
+func farSite(t *testing.T) (*testbed.Site, *testbed.SSHD) {
+	t.Parallel()
+	s, sshd := testbed.NewFarSite(t)
+	sshd.LogIn(s)
+	return s, sshd
+}
+
+// farHandshakes returns how many connections some work made.
+func farHandshakes(sshd *testbed.SSHD, work func()) int {
+	before, _ := sshd.Connections()
+	work()
+	after, _ := sshd.Connections()
+	return after - before
+}
+
+// farClients counts the Site's ssh processes. One that shares its connection has the socket in its title.
+func farClients(s *testbed.Site) (count int) {
+	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, path := range lines {
+		if line, _ := os.ReadFile(path); bytes.Contains(line, []byte("ssh")) && bytes.Contains(line, []byte(s.Dir+"/")) {
+			count++
+		}
+	}
+	return count
+}
+
+func farRequireNothingLeft(s *testbed.Site, sshd *testbed.SSHD) {
+	s.T.Helper()
+	requireNothingLeft(s)
+	testbed.Eventually(s.T, "every ssh and sshd ends", func() bool {
+		_, open := sshd.Connections()
+		return open == 0 && farClients(s) == 0
+	})
+}
+
+func TestTheWholeFlowWorksOnAnEngineThatSharesNoFiles(t *testing.T) {
+	s, sshd := farSite(t)
+	s.Write("app/Dockerfile", "FROM "+testbed.Image+"\nCOPY greeting /greeting\n")
+	s.Write("app/greeting", "built there\n")
+	line := append([]string{"onboard", "demo", "--from", "app/Dockerfile"}, s.RouteFlags()...)
+
+	refused := s.JSON(2, append(line, "--mount", "app:/app")...).Error
+	require.Contains(t, refused.Cause, "does not share this machine's files")
+	require.Contains(t, refused.Remedy.First, "--mount none")
+	require.NoDirExists(t, s.Home.Dir())
+
+	var first onboard.Result
+	assert.LessOrEqual(t, farHandshakes(sshd, func() { first = s.JSON(0, line...) }), 3, "two before there is a state folder, and one after")
+	far := testbed.Far(t)
+	for _, ours := range []string{s.Dir, s.Binary, testbed.Root() + "/go.mod"} {
+		_, err := os.Stat(far.Root + ours)
+		require.ErrorIs(t, err, os.ErrNotExist)
+	}
+	volume, err := far.VolumeInspect(t.Context(), far.Volumes(t, s.Home.ID())[0])
+	require.NoError(t, err)
+	require.DirExists(t, far.Root+volume.Mountpoint)
+	require.NoDirExists(t, volume.Mountpoint)
+	require.Positive(t, farClients(s))
+
+	assert.Zero(t, farHandshakes(sshd, func() {
+		require.Equal(t, "tool said built there", strings.TrimSpace(s.Run(0, "ask", "demo", "RUN cat /greeting").Stdout))
+		cat := s.Command("exec", "demo", "--", "sh", "-c", "cat; exit 7")
+		cat.Stdin = strings.NewReader("from here")
+		output, _ := cat.Output()
+		require.Equal(t, []any{"from here", 7}, []any{string(output), cat.ProcessState.ExitCode()})
+		require.Contains(t, s.Run(0, "list").Stdout, "ready")
+		require.Equal(t, onboard.Reuse, actionOf(s.Resume(0), "sandbox"))
+	}), "these use the gateway's connection")
+
+	content := strings.Repeat(rand.Text(), 100_000)
+	s.Run(0, "cp", s.Write("there", content), "demo:file")
+	s.Run(0, "snapshot", "create", "demo", "before")
+	s.Sh("rm file")
+	s.Run(0, "snapshot", "restore", "demo", "before", "--yes")
+	s.Run(0, "cp", "demo:file", "back")
+	require.True(t, content == contentOf(t, s.Dir+"/back"), "the file is as it was") //nolint:testifylint // a diff would be megabytes
+
+	port := publishPort(s)
+	address, _ := egressServer(t)
+	require.NotContains(t, egressGet(s, address), "hello")
+	s.Resume(0, "--publish", port+":8000", "--allow", address)
+	publishServer(s)
+	require.Equal(t, "inside", publishedPage(s, port))
+	require.Equal(t, "hello", egressGet(s, address))
+
+	require.Equal(t, "built there\n", s.Run(3, "run", "--image", testbed.Image, "--copy", "app", "--", "sh", "-c", "cat greeting; exit 3").Stdout)
+	require.Empty(t, diagnose(s, 0))
+
+	s.Run(0, "stop", "demo")
+	require.Equal(t, onboard.StatusStopped, s.JSON(0, "status", "demo").Status)
+	s.Run(0, "start", "demo")
+	require.Equal(t, first.Sandbox.ID, requireConverged(s))
+	s.Write("app/greeting", "built again\n")
+	s.Resume(0, "--recreate-sandbox")
+	require.NotEqual(t, first.Sandbox.ID, requireConverged(s))
+	require.Equal(t, "built again\ninside", s.Sh("cat /greeting index.html"))
+
+	s.Run(0, "destroy", "demo", "--yes")
+	farRequireNothingLeft(s, sshd)
+}
+
+func TestAKilledOnboardingOverSSHResumes(t *testing.T) {
+	s, sshd := farSite(t)
+	s.Home = home.At(s.Dir + "/" + strings.Repeat("too long for a socket, ", 4)) // so nothing is shared
+	s.Env["BERTH_HOME"] = s.Home.Dir()
+	crashing(s, "BERTH_CRASH_ON=after engine POST", "BERTH_CRASH_AT=2").Run(-1, s.Line()...)
+	testbed.Eventually(t, "its ssh ends", func() bool { return farClients(s) == 0 })
+	killBeforePublish(s, "onboard", "demo", "--resume")
+	require.Equal(t, onboard.Adopt, actionOf(s.Resume(0), "sandbox"))
+	requireConverged(s)
+	s.Run(0, "destroy", "demo", "--yes")
+	farRequireNothingLeft(s, sshd)
+}
+
+func TestAHostThatIsDownPausesAndALaterLoginsAgentIsUsed(t *testing.T) {
+	t.Parallel()
+	s, sshd := testbed.NewFarSite(t)
+	logOut := sshd.LogIn(s)
+	sshd.Down()
+	require.Equal(t, "engine_unreachable", s.JSON(5, s.Line()...).Error.Code)
+	sshd.Up()
+	id := s.Onboard().Sandbox.ID
+	s.Sh("touch /tmp/same-run")
+
+	sshd.Down()
+	testbed.Eventually(t, "ssh has noticed", func() bool { return strings.Contains(s.Try("exec", "demo", "--", "true").Stderr, "Connection refused") })
+	require.Equal(t, onboard.StatusUnreachable, s.JSON(0, "status", "demo").Status)
+	paused := s.Resume(5).Error
+	require.Contains(t, paused.Cause, "Connection refused")
+	require.Contains(t, paused.Remedy.First, "sshd")
+	s.Run(5, "destroy", "demo", "--yes")
+	require.Equal(t, id, rowOf(s).Sandbox.ID)
+	require.Len(t, s.Containers(), 1)
+
+	logOut()
+	logOut = sshd.LogIn(s)
+	sshd.Up()
+	s.Resume(0)
+	s.Sh("test -e /tmp/same-run")
+
+	// The gateway has to connect by itself, with the agent that a command has used.
+	sshd.Down()
+	sshd.Up()
+	testbed.Eventually(t, "the gateway is back", func() bool { return s.With("SSH_AUTH_SOCK=").Try("exec", "demo", "--", "true").Status == 0 })
+
+	killProcesses(s, home.Gateway)
+	logOut()
+	sshd.Down()
+	sshd.Up()
+	sshd.LogIn(s)
+	s.Sh("test -e /tmp/same-run")
+	require.Equal(t, id, requireConverged(s))
+}
+
+func TestSSHThatCannotLogInSaysWhyAndAsksNothing(t *testing.T) {
+	s, sshd := farSite(t)
+	known := contentOf(t, sshd.KnownHosts)
+	_, otherHost := testbed.NewFarSite(t)
+	_, otherKey, _ := strings.Cut(contentOf(t, otherHost.KnownHosts), " ")
+	host := s.Env["DOCKER_HOST"]
+	for _, c := range []struct{ knownHosts, variable, cause, fix string }{
+		{"", "A=", "Host key verification failed", "accept the host's key"},
+		{strings.Fields(known)[0] + " " + otherKey, "A=", "Host key verification failed", "why the host's key has changed"},
+		{known, "SSH_AUTH_SOCK=", "Permission denied (publickey,password", "ssh-add"},
+		{known, "DOCKER_HOST=" + strings.Replace(host, testbed.FarUser, testbed.FarOutsider, 1), "permission denied", "on that host, join the group"},
+		{known, "DOCKER_HOST=" + host + "/run/no-engine.sock", "no such file", "start the engine"},
+	} {
+		s.Write(".ssh/known_hosts", c.knownHosts)
+		assert.LessOrEqual(t, farHandshakes(sshd, func() {
+			p := ptyStart(t, s.With(c.variable), s.Line("--non-interactive")...) // where ssh could ask
+			p.ends(5)
+			assert.Contains(t, p.shown(), c.cause)
+			assert.Contains(t, p.shown(), c.fix)
+		}), 2, "a host may ban one who keeps trying")
+		require.Equal(t, c.knownHosts, contentOf(t, sshd.KnownHosts))
+	}
+}

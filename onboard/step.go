@@ -1,6 +1,11 @@
 package onboard
 
-import "context"
+import (
+	"context"
+	"slices"
+
+	"berth/runtime"
+)
 
 // An Action is what a step decides to do.
 type Action string
@@ -41,11 +46,24 @@ func (s step[Facts]) take(ctx context.Context, r *run) (decision, error) {
 		return decision{}, err
 	}
 	d, err := s.decide(facts)
-	if err != nil || d.idle || r.request.DryRun {
+	if err != nil || d.idle {
 		return d, err
+	}
+	if r.request.DryRun {
+		return d, r.foresee(d.action)
 	}
 	if err := r.begin(); err != nil {
 		return d, err
 	}
 	return d, s.apply(r, ctx, facts, &d)
+}
+
+// foresee returns what a driver would refuse as it made or started the sandbox, which a dry run never asks it to.
+func (r *run) foresee(action Action) error {
+	running := slices.ContainsFunc(r.listed, func(i runtime.Instance) bool { return i.Running })
+	if action != Create && action != Recreate && action != Adopt && (action != Start || running) {
+		return nil
+	}
+	mounts := r.plan.Inputs.Canonical().Mounts
+	return first(runtime.CheckMounts(mounts), runtime.CheckGit(mounts))
 }

@@ -22,8 +22,19 @@ const (
 // folder on the way to them is a mount point, which cannot be renamed. Only what exists can
 // be bound, so it makes what is missing, with content that changes nothing.
 func GuardGit(mounts []fingerprint.Mount) ([]fingerprint.Mount, error) {
-	g := &gitGuard{fence: fence{mounts: mounts, sealed: map[string]bool{}}, seen: map[[2]string]bool{}}
-	for _, m := range mounts {
+	return guardGit(fence{mounts: mounts})
+}
+
+// CheckGit returns the refusal that GuardGit would, and makes nothing.
+func CheckGit(mounts []fingerprint.Mount) error {
+	_, err := guardGit(fence{mounts: mounts, dry: true})
+	return err
+}
+
+func guardGit(f fence) ([]fingerprint.Mount, error) {
+	f.sealed = map[string]bool{}
+	g := &gitGuard{fence: f, seen: map[[2]string]bool{}}
+	for _, m := range f.mounts {
 		if m.Writable {
 			g.searchAbove(m.Host)
 			g.searchBelow(m.Host)

@@ -29,6 +29,7 @@ const (
 type fence struct {
 	mounts []fingerprint.Mount
 	sealed map[string]bool // false for a folder that is only pinned in its place
+	dry    bool            // what is missing is only counted
 	read   int
 	err    error
 }
@@ -106,9 +107,12 @@ func (f *fence) add(path string, sealed bool) {
 // seal makes a path read-only, and returns its real path. One that is missing is made: a file with content, or else a folder.
 func (f *fence) seal(path string, content *string) string {
 	path = f.resolve(path, func(step string, last bool) {
-		if last {
+		switch {
+		case f.dry:
+			f.add(step, last)
+		case last:
 			f.create(step, content)
-		} else {
+		default:
 			f.create(step, nil)
 		}
 	})

@@ -39,6 +39,9 @@ func gitScript(t *testing.T, dir, script string) string {
 func gitBinds(t *testing.T, dir string, others ...fingerprint.Mount) (added []string) {
 	t.Helper()
 	mounts := append([]fingerprint.Mount{{Host: dir + "/app", Guest: "/app", Writable: true}}, others...)
+	before := gitScript(t, dir, "find . | sort")
+	require.NoError(t, runtime.CheckGit(mounts))
+	require.Equal(t, before, gitScript(t, dir, "find . | sort"), "a check makes nothing")
 	guarded, err := runtime.GuardGit(mounts)
 	require.NoError(t, err)
 	again, err := runtime.GuardGit(mounts)
@@ -109,7 +112,9 @@ func TestTheGitGuardRefusesWhatItCannotHold(t *testing.T) {
 	} {
 		t.Run(script, func(t *testing.T) {
 			dir := gitFolder(t, "mkdir private; touch private/file; git init -q app; cd app; "+script)
-			_, err := runtime.GuardGit([]fingerprint.Mount{{Host: dir + "/app", Guest: "/app", Writable: true}})
+			mounts := []fingerprint.Mount{{Host: dir + "/app", Guest: "/app", Writable: true}}
+			require.ErrorContains(t, runtime.CheckGit(mounts), problem)
+			_, err := runtime.GuardGit(mounts)
 			require.ErrorIs(t, err, runtime.BadMount)
 			require.ErrorContains(t, err, problem)
 			entries, err := os.ReadDir(dir + "/private")

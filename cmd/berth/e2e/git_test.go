@@ -124,7 +124,10 @@ func TestALinkPlantedBeforeAStartShowsNoHostFile(t *testing.T) {
 		hostGit(s, "rm -r app/nested")
 		s.Sh("ln -s " + s.Dir + "/private nested; mkdir -p made/.git; ln -s " + s.Dir + "/private made/.git/hooks")
 		s.Run(0, "stop", "demo")
+		foreseen := s.Resume(1, "--dry-run").Error
+		require.NoFileExists(t, s.Dir+"/app/made/.git/commondir")
 		refused := s.JSON(1, "start", "demo").Error
+		require.Equal(t, refused.Message, foreseen.Message)
 		require.Equal(t, "mount_unusable", refused.Code)
 		require.Contains(t, refused.Message, "made/.git/hooks")
 		hostGit(s, "rm app/made/.git/hooks")

@@ -235,5 +235,5 @@ func (r *recording) ask(ctx context.Context, guest *link.Client, turn agent.Turn
 	if errors.Is(err, gateway.ErrTapped) {
 		err = &busyError{err.Error()}
 	}
-	return reply, err
+	return reply, gateway.Conceal(err, r.row.Settings, r.Home.ReadSecret)
 }

@@ -112,3 +112,15 @@ func TestABadSecretIsRefusedAndNeverShown(t *testing.T) {
 	}
 	require.NoDirExists(t, s.Home.Dir())
 }
+
+func TestASecretThatAFailingAgentPrintsIsMaskedInTheError(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	manifest := s.Write("leaky.yaml", "{format: 1, name: leaky, version: 1, apis: [chat], turn: {command: [sh, -c, 'grep -q OK || { echo bad $TOKEN >&2; exit 1; }']}}")
+	s.With("TOKEN="+handedToken).Onboard("--secret", "TOKEN", "--agent", manifest)
+	for _, flags := range [][]string{nil, {"--record", "tape"}} {
+		failed := s.Run(1, append([]string{"ask", "demo", "hi"}, flags...)...).Stderr
+		require.Contains(t, failed, "bad ")
+		require.NotContains(t, failed, handedToken, flags)
+	}
+}

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"berth/fingerprint"
 	"berth/journal"
+	"berth/onboard/internal/bounded"
 	"berth/runtime"
 	"berth/runtime/snapshot"
 )
@@ -125,11 +124,11 @@ func (r *run) checkJob(ctx context.Context, p packet) (j job, err error) {
 func (r *run) runCheck(ctx context.Context, j job, command string) error {
 	r.emit(Event{Kind: Progress, Message: fmt.Sprintf("checking: %.200s", command)})
 	var judgement Judgement
-	var said lastOutput
+	said := &bounded.Tail{Limit: 2 << 10} // a test runner sums up at the end
 	err := r.waitFor(ctx, "the check", j.timeout.String(), func(ctx context.Context) error {
 		box, err := j.open(ctx)
 		if err == nil {
-			judgement, err = j.finish(ctx, box, []string{"/bin/sh", "-c", command}, Streams{Stdout: &said, Stderr: &said})
+			judgement, err = j.finish(ctx, box, []string{"/bin/sh", "-c", command}, Streams{Stdout: said, Stderr: said})
 		}
 		return err
 	})
@@ -140,33 +139,6 @@ func (r *run) runCheck(ctx context.Context, j job, command string) error {
 		return &checkError{command, judgement.Reason, said.String(), judgement.Verdict}
 	}
 	return nil
-}
-
-// lastOutput keeps the end of a check's output, where a test runner sums up.
-type lastOutput struct {
-	mu   sync.Mutex
-	text []byte
-	cut  bool
-}
-
-func (l *lastOutput) Write(p []byte) (int, error) {
-	const kept = 2 << 10
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.text = append(l.text, p...); len(l.text) > kept {
-		l.text, l.cut = slices.Delete(l.text, 0, len(l.text)-kept), true
-	}
-	return len(p), nil
-}
-
-func (l *lastOutput) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	text := strings.TrimSpace(strings.ToValidUTF8(string(l.text), ""))
-	if l.cut {
-		return "..." + text
-	}
-	return text
 }
 
 func checkFix(s situation, err error) remedy {

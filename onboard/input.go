@@ -3,37 +3,21 @@ package onboard
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"berth/onboard/internal/bounded"
 )
 
 // readInput reads a file that the user named. It may be a pipe, as from <(...), and so may never end.
 func readInput(ctx context.Context, path string, limit int64) ([]byte, error) {
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = readUpTo(path, limit)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return data, err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
-func readUpTo(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := bounded.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	data, err := bounded.ReadAll(ctx, file, limit)
 	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
 	}

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"time"
 
 	"berth/journal"
 	"berth/onboard/agent"
 	"berth/onboard/gateway"
+	"berth/onboard/internal/bounded"
 	"berth/onboard/internal/session"
 	"berth/onboard/tape"
 	"berth/registry"
@@ -105,7 +105,7 @@ func (b Berth) Replay(ctx context.Context, q ReplayRequest, sink Sink) (Replayed
 }
 
 func (r *replay) execute(ctx context.Context) (err error) {
-	file, err := os.Open(r.asked.Tape)
+	file, err := bounded.Open(ctx, r.asked.Tape)
 	if err != nil {
 		return badTape(r.asked.Tape, errors.Unwrap(err))
 	}

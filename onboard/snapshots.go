@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"berth/journal"
+	"berth/onboard/internal/bounded"
 	"berth/registry"
 	"berth/runtime/snapshot"
 )
@@ -260,9 +261,9 @@ func (b Berth) ImportSnapshot(ctx context.Context, q SnapshotRequest) (result Sn
 func (b Berth) openExport(ctx context.Context, q SnapshotRequest) (_ io.Reader, done func(), err error) {
 	var pipe io.Reader = q.Stream
 	if q.File != "-" {
-		file, err := os.Open(q.File)
+		file, err := bounded.Open(ctx, q.File)
 		if err != nil {
-			return nil, nil, UsageError{err}
+			return nil, nil, first(context.Cause(ctx), UsageError{err})
 		}
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			return file, func() { file.Close() }, nil
@@ -274,7 +275,7 @@ func (b Berth) openExport(ctx context.Context, q SnapshotRequest) (_ io.Reader, 
 	if err != nil {
 		return nil, nil, err
 	}
-	found, err := snapshot.Import(ctx, scratch, interruptible(ctx, pipe), contentsOf)
+	found, err := snapshot.Import(ctx, scratch, bounded.Reader(ctx, pipe), contentsOf)
 	if err != nil {
 		discard()
 		return nil, nil, fmt.Errorf("%s: %w", q.File, err)
@@ -283,15 +284,4 @@ func (b Berth) openExport(ctx context.Context, q SnapshotRequest) (_ io.Reader, 
 	var exporting sync.WaitGroup
 	exporting.Go(func() { in.CloseWithError(scratch.Export(ctx, in, found, contentsOf(found))) })
 	return out, func() { out.Close(); exporting.Wait(); discard() }, nil
-}
-
-// interruptible is for a pipe, which may never end.
-func interruptible(ctx context.Context, r io.Reader) io.Reader {
-	out, in := io.Pipe()
-	context.AfterFunc(ctx, func() { in.CloseWithError(context.Cause(ctx)) })
-	go func() {
-		_, err := io.Copy(in, r)
-		in.CloseWithError(err)
-	}()
-	return out
 }

@@ -10,11 +10,16 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"berth/onboard/internal/bounded"
 )
 
 // grace is how long an agent has to end when told to, and how long what it left
 // running in the background may hold its output open.
 const grace = time.Second
+
+// maxTail is how much of an agent's last words an error quotes.
+const maxTail = 800
 
 // run gives a command its input, and its output to found.
 func run(ctx context.Context, argv []string, input string, found *reading) error {
@@ -22,7 +27,7 @@ func run(ctx context.Context, argv []string, input string, found *reading) error
 		return errors.New("the turn has no command")
 	}
 	output, sink := io.Pipe()
-	complaint := new(tail)
+	complaint := &bounded.Tail{Limit: maxTail}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = strings.NewReader(input), sink, complaint, grace
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
@@ -67,16 +72,3 @@ func post(ctx context.Context, spec Spec, values Values, body string, found *rea
 	}
 	return nil
 }
-
-// A tail keeps the end of what is written to it, where a program gives its reason.
-type tail struct{ kept []byte }
-
-const maxTail = 800
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.kept = append(t.kept, p[max(0, len(p)-maxTail):]...)
-	t.kept = t.kept[max(0, len(t.kept)-maxTail):]
-	return len(p), nil
-}
-
-func (t *tail) String() string { return strings.TrimSpace(strings.ToValidUTF8(string(t.kept), "")) }

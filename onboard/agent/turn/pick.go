@@ -9,6 +9,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"berth/onboard/internal/bounded"
 )
 
 // maxValue is the size of the largest JSON value that is read of an agent's
@@ -63,7 +65,7 @@ type reading struct {
 	reply, session, failure string
 	replied                 bool
 	broken                  error
-	last                    tail
+	last                    bounded.Tail
 }
 
 // read takes the output to its end, so that the agent never waits to write.

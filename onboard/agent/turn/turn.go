@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"berth/onboard/internal/bounded"
 )
 
 // A Spec says how an agent takes a turn: by a command, or by a POST to its service.
@@ -83,7 +85,7 @@ func (j Job) take(ctx context.Context, session, prompt string) (outcome, error) 
 	values := Values{"prompt": prompt, "session": cmp.Or(session, newSessionID())}
 	maps.Copy(values, j.Values)
 	input := values.Text(cmp.Or(spec.Input, "{{prompt}}"))
-	found := &reading{spec: spec}
+	found := &reading{spec: spec, last: bounded.Tail{Limit: maxTail}}
 	var err error
 	switch {
 	case spec.Post != "":

@@ -15,9 +15,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"github.com/docker/go-units"
 
+	"berth/onboard/internal/bounded"
 	"berth/runtime"
 	"berth/runtime/link"
 )
@@ -160,9 +162,19 @@ func (i *installer) checkNative(ctx context.Context, node nodeFacts) error {
 
 // run returns a command's status and the end of its output.
 func (i *installer) run(ctx context.Context, stdin io.Reader, argv ...string) (int, string, error) {
-	var output tail
-	status, err := i.guest.Run(ctx, link.Command{Argv: argv, Stdin: stdin, Stdout: &output, Stderr: &output})
-	return status, output.String(), err
+	output := &bounded.Tail{Limit: 3 << 10}
+	status, err := i.guest.Run(ctx, link.Command{Argv: argv, Stdin: stdin, Stdout: output, Stderr: output})
+	return status, plainText(output.String()), err
+}
+
+// plainText has no character that a terminal would act on.
+func plainText(text string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if r != '\n' && !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text))
 }
 
 // script runs shell commands in the tools' folder, which have to succeed.

@@ -3,7 +3,6 @@ package npm
 import (
 	"archive/tar"
 	"bytes"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,8 +54,6 @@ func TestThePinnedNodeIsTakenOnlyWithItsDigest(t *testing.T) {
 	require.ErrorContains(t, err, "its digest differs")
 }
 
-func TestOnlyTheEndOfNpmsOutputIsKeptAndAsPlainText(t *testing.T) {
-	var output tail
-	_, _ = output.Write([]byte("first" + strings.Repeat(" ", 1<<20) + "a\x1b[2J\nb\r"))
-	assert.Equal(t, "a [2J\nb", output.String())
+func TestNpmsOutputIsShownAsPlainText(t *testing.T) {
+	assert.Equal(t, "a [2J\nb", plainText("a\x1b[2J\nb\r"))
 }

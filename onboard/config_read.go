@@ -3,13 +3,10 @@ package onboard
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +14,7 @@ import (
 
 	"berth/onboard/inference"
 	"berth/onboard/internal/services"
+	"berth/onboard/internal/yamlfile"
 )
 
 // The limits of a config file. Its deepest setting is a list, in a channel, in the file.
@@ -56,7 +54,7 @@ func readConfig(ctx context.Context, path string) (config, error) {
 	if err != nil {
 		return c, &configError{path: path, err: err}
 	}
-	root, err := parseConfig(asText(data))
+	root, err := yamlfile.Parse(asText(data))
 	if err != nil {
 		return c, &configError{path: path, err: err}
 	}
@@ -78,33 +76,6 @@ func readConfig(ctx context.Context, path string) (config, error) {
 	return c, nil
 }
 
-func parseConfig(text string) (*yaml.Node, error) {
-	if json.Valid([]byte(text)) {
-		// JSON is YAML, but for how it may escape a slash, or a character beyond the first 65,536.
-		text = regexp.MustCompile(`\\\\|\\/|(?i:\\ud[89ab]..\\ud[c-f]..)`).ReplaceAllStringFunc(text, func(escape string) string {
-			if escape != `\\` {
-				_ = json.Unmarshal([]byte(`"`+escape+`"`), &escape)
-			}
-			return escape
-		})
-	}
-	var roots []*yaml.Node
-	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var document yaml.Node
-		err := dec.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF) && len(roots) == 1:
-			return roots[0], nil
-		case errors.Is(err, io.EOF):
-			return nil, fmt.Errorf("it has %d documents with settings, and needs one", len(roots))
-		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-		case len(document.Content) > 0 && !isNull(document.Content[0]):
-			roots = append(roots, document.Content[0])
-		}
-	}
-}
-
 func tooDeep(node *yaml.Node, depth int) *yaml.Node {
 	if len(node.Content) > 0 && depth == maxConfigDepth {
 		return node
@@ -118,7 +89,6 @@ func tooDeep(node *yaml.Node, depth int) *yaml.Node {
 }
 
 func resolved(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
-func isNull(node *yaml.Node) bool         { return node.ShortTag() == "!!null" }
 
 // members visits a mapping. With known, it refuses other keys and passes over those without a value.
 func (c *config) members(mapping *yaml.Node, known []string, visit func(key, value *yaml.Node) error) error {
@@ -134,7 +104,7 @@ func (c *config) members(mapping *yaml.Node, known []string, visit func(key, val
 		if seen[key.Value] = key.Line; known != nil && !slices.Contains(known, key.Value) {
 			return c.at(key, unknownKey(key.Value, known))
 		}
-		if known == nil || !isNull(value) {
+		if known == nil || !yamlfile.IsNull(value) {
 			if err := visit(key, value); err != nil {
 				return err
 			}

@@ -2,9 +2,7 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"slices"
 	"strconv"
@@ -14,6 +12,7 @@ import (
 
 	"berth/onboard/agent/turn"
 	"berth/onboard/inference"
+	"berth/onboard/internal/yamlfile"
 )
 
 // MaxManifest is the size of the largest manifest.
@@ -23,7 +22,10 @@ const manifestFormat = 1
 
 // Parse reads a manifest.
 func Parse(text string) (Agent, error) {
-	root, err := onlyDocument(text)
+	if len(text) > MaxManifest {
+		return Agent{}, fmt.Errorf("it is larger than the limit of %d KiB", MaxManifest>>10)
+	}
+	root, err := yamlfile.Parse(text)
 	if err != nil {
 		return Agent{}, err
 	}
@@ -43,26 +45,6 @@ func Parse(text string) (Agent, error) {
 	}
 	a.Title = cmp.Or(a.Title, a.Name)
 	return a, nil
-}
-
-func onlyDocument(text string) (*yaml.Node, error) {
-	if len(text) > MaxManifest {
-		return nil, fmt.Errorf("it is larger than the limit of %d KiB", MaxManifest>>10)
-	}
-	var roots []*yaml.Node
-	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var document yaml.Node
-		switch err := dec.Decode(&document); {
-		case errors.Is(err, io.EOF) && len(roots) == 1:
-			return roots[0], nil
-		case errors.Is(err, io.EOF):
-			return nil, fmt.Errorf("it has %d documents, and needs one", len(roots))
-		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-		case len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null":
-			roots = append(roots, document.Content[0])
-		}
-	}
 }
 
 // lines has the line of each key that was read, by its path, such as turn.reply.
@@ -87,7 +69,7 @@ func (at lines) decode(node *yaml.Node, key string, into reflect.Value) error {
 	switch kind := into.Kind(); {
 	case node.Kind == yaml.AliasNode:
 		return at.refuse(key, "is an alias: write the value out")
-	case node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" && node.Value == "":
+	case node.Kind == yaml.ScalarNode && yamlfile.IsNull(node) && node.Value == "":
 		return nil
 	case kind == reflect.Struct || kind == reflect.Map:
 		return at.decodeMembers(node, key, into)

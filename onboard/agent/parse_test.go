@@ -88,3 +88,9 @@ func TestABadManifestIsRefusedWithItsLineAndCause(t *testing.T) {
 		require.ErrorContains(t, err, want, "%.200s", text)
 	}
 }
+
+func TestAManifestInJSONMayEscapeAsJSONDoes(t *testing.T) {
+	a, err := Parse(`{"format": 1, "name": "a", "version": "1", "title": "\ud83d\ude00", "apis": ["chat"], "turn": {"command": ["\/bin\/cat"]}}`)
+	require.NoError(t, err)
+	require.Equal(t, []string{"😀", "/bin/cat"}, []string{a.Title, a.Turn.Command[0]})
+}

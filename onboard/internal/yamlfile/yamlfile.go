@@ -1,0 +1,47 @@
+// Package yamlfile parses a file that a person wrote, in YAML or JSON, into nodes that know their lines.
+package yamlfile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Parse returns the one document of a file. Empty ones do not count.
+func Parse(text string) (*yaml.Node, error) {
+	var roots []*yaml.Node
+	for dec := yaml.NewDecoder(strings.NewReader(asYAML(text))); ; {
+		var document yaml.Node
+		switch err := dec.Decode(&document); {
+		case errors.Is(err, io.EOF) && len(roots) == 1:
+			return roots[0], nil
+		case errors.Is(err, io.EOF):
+			return nil, fmt.Errorf("it has %d documents, and needs one", len(roots))
+		case err != nil:
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		case len(document.Content) > 0 && !IsNull(document.Content[0]):
+			roots = append(roots, document.Content[0])
+		}
+	}
+}
+
+// asYAML mends the two ways in which JSON is not YAML: how it may escape a slash, and a character beyond the first 65,536.
+func asYAML(text string) string {
+	if !json.Valid([]byte(text)) {
+		return text
+	}
+	return regexp.MustCompile(`\\\\|\\/|(?i:\\ud[89ab]..\\ud[c-f]..)`).ReplaceAllStringFunc(text, func(escape string) string {
+		if escape != `\\` {
+			_ = json.Unmarshal([]byte(`"`+escape+`"`), &escape)
+		}
+		return escape
+	})
+}
+
+// IsNull reports whether a node has no value.
+func IsNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }

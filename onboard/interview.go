@@ -34,10 +34,11 @@ type Interview struct {
 	redo      []string  // questions that a failure has reopened
 	drifted   *Result   // a run that was refused for drift
 	question  *Question // the one that is out
+	origin    string    // who would be sent its answer, if that is a key
 	problems  map[string]string
 	askedName bool
 	spoke     bool
-	line      []string // the script's line, as of the last run
+	chosen    Options  // what the answers amounted to, as of the last run
 	typed     []string // the variables that typed secrets stood in for
 	autostart bool     // it was asked for, which a run that fails must not forget
 }
@@ -80,7 +81,7 @@ func (iv *Interview) next(ctx context.Context) (*Question, error) {
 	for _, t := range topics() {
 		if !d.answered(t.id) && (iv.whole || slices.Contains(iv.redo, t.id)) {
 			if q := t.ask(d, ctx); q != nil {
-				q.ID = t.id
+				q.ID, iv.origin = t.id, d.originOf(t.id)
 				return q, nil
 			}
 		}
@@ -233,8 +234,7 @@ func (iv *Interview) Run(ctx context.Context, sink Sink) Result {
 		maps.DeleteFunc(d.options, func(flag string, values []string) bool {
 			return map[string]string{"runtime": "auto", "agent": agent.Default, "gpu": "off"}[flag] == values[0]
 		})
-		words, _ := d.options.words()
-		iv.line = append(berth("onboard", iv.request.Name), words...)
+		iv.chosen = d.options
 	}
 	for _, a := range iv.answers() {
 		if a.Question == "autostart" {
@@ -267,16 +267,20 @@ func (iv *Interview) Retry(result Result) bool {
 	if result.Error.Exit != exitBadInput { // so the journal has the plan, and the flags have done their work
 		iv.request = Request{Name: iv.request.Name, Resume: true, Wait: iv.request.Wait}
 	}
-	iv.whole, iv.redo, iv.line = false, nil, nil
+	iv.whole, iv.redo, iv.chosen = false, nil, nil
 	return iv.reopen(context.Background(), refusal{question, sentence(strings.TrimPrefix(result.Error.Message, iv.request.Name+": "))}) == nil
 }
 
 // Command returns the one line that does the same in a script, or nil if nothing was asked.
 func (iv *Interview) Command() []string {
-	if iv.line != nil || !iv.spoke || iv.reload() != nil || !iv.row.HasSandbox() {
-		return iv.line
+	options := iv.chosen
+	if options == nil { // only some questions were asked, and the rest is what was recorded
+		if !iv.spoke || iv.reload() != nil || !iv.row.HasSandbox() {
+			return nil
+		}
+		options = iv.optionsOf(iv.publishedPlan())
 	}
-	words, _ := iv.optionsOf(iv.publishedPlan()).words()
+	words, _ := options.words()
 	return append(berth("onboard", iv.request.Name), words...)
 }
 

@@ -74,7 +74,7 @@ func (iv *Interview) choose(q Question, text string) {
 
 // checkAndRecord journals only what has passed, or what an earlier answer is to blame for.
 func (iv *Interview) checkAndRecord(ctx context.Context, q Question, text string) error {
-	answer, secret := session.Answer{Question: q.ID, Value: text}, home.Secret{}
+	answer, secret := session.Answer{Question: q.ID, Value: text, Origin: iv.origin}, home.Secret{}
 	if q.Kind == AskSecret {
 		var unusable error
 		if secret, unusable = inference.CleanKey(text); secret.IsZero() {
@@ -82,9 +82,6 @@ func (iv *Interview) checkAndRecord(ctx context.Context, q Question, text string
 			return nil
 		}
 		answer.Value = ""
-	}
-	if before, err := iv.draft(ctx); err == nil {
-		answer.Origin = before.originOf(q.ID)
 	}
 	d, err := iv.draft(ctx, pending{answer, secret})
 	var refused *refusal

@@ -4,109 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"berth/journal"
 	"berth/journal/home"
 	"berth/onboard/internal/session"
 	"berth/registry"
 	"berth/runtime"
 )
-
-// A patient is one name, read once for all of its checks.
-type patient struct {
-	Berth
-	stored
-	host     *host
-	visit    Visit
-	name     string
-	rowErr   error
-	journals []session.Entry
-	listErr  error
-	places   lookUp
-	verdict  func() verdict
-}
-
-func (h *host) admit(ctx context.Context, name string) *patient {
-	b := h.Berth
-	p := &patient{Berth: b, host: h, visit: h.visit, name: name}
-	if h.visit.Fix { // what the host saw may be over
-		p.places = b.instancesOf(ctx, name)
-	} else {
-		p.places = onlyOf(name, h.lookUp)
-	}
-	p.verdict = sync.OnceValue(func() (v verdict) {
-		_, v.report, v.err = b.health(ctx, p.stored, p.places)
-		return v
-	})
-	p.stored, _ = b.load(name) // each error is found again by the check that it belongs to
-	p.journals, p.listErr = b.sessions().List(name)
-	if _, p.rowErr = b.rows().Load(name); p.rowErr == nil && !p.row.Exists() && b.journaledRow(name).HasSandbox() {
-		p.rowErr = &journal.DamagedError{Path: b.rows().Path(name), Err: errRowLost}
-	}
-	return p
-}
-
-// onlyOf narrows the one list of a visit to a name.
-func onlyOf(name string, all lookUp) lookUp {
-	return func(at registry.Place) (runtime.Driver, []runtime.Instance, error) {
-		driver, instances, err := all(at)
-		return driver, slices.DeleteFunc(slices.Clone(instances), func(i runtime.Instance) bool { return i.Name != name }), err
-	}
-}
-
-func (p *patient) checks() []check {
-	after := func(id string, look func(context.Context) finding, needs ...string) check {
-		return check{id: id, needs: needs, look: look}
-	}
-	// A model has as long as onboarding gives it.
-	model := after("model", p.checkModel, "isolation", "server")
-	model.patience = p.row.Settings.ProbeTimeout.Or(defaultProbeTimeout) + checkPatience
-	return []check{
-		after("destroy", p.checkDestroy),
-		after("row", p.checkRow, "destroy"),
-		after("journal", p.checkJournals, "row"),
-		after("runtime", p.checkRuntime, "row"),
-		after("reservation", p.checkReservation, "journal", "runtime"),
-		after("files", p.checkFiles, "runtime"),
-		after("strays", p.checkStrays, "reservation"),
-		after("secrets", p.checkSecrets, "journal"),
-		after("authority", p.checkAuthority, "reservation", "secrets"),
-		after("inbox", p.checkInbox, "row"),
-		after("rules", p.checkRules, "row"),
-		after("denials", p.checkDenials, "row"),
-		after("mounts", p.checkMounts, "files"),
-		after("sandbox", p.checkSandbox, "mounts", "authority"),
-		after("gateway", p.checkGateway, "sandbox", "inbox"),
-		after("isolation", p.checkIsolation, "gateway"),
-		after("server", p.checkServer, "gateway"),
-		after("guard", p.checkGuard, "isolation"),
-		after("service", p.checkService, "isolation"),
-		model,
-		after("channels", p.checkChannels, "gateway"),
-		after("drift", p.checkDrift, "authority"),
-		after("session", p.checkSession, "authority"),
-	}
-}
-
-// sick is the finding for an error, with the remedy that any other command would give for it.
-func (p *patient) sick(err error, fix func(context.Context, *nameLock) (string, error)) finding {
-	f := explain(err, situation{name: p.name, plan: p.recordedPlan(), recorded: true})
-	keys := newKeyring(p.Home, p.stored)
-	for _, id := range p.secrets() {
-		_, _ = keys.read(id)
-	}
-	f.redact(slices.Concat(keys.keys(p.publishedPlan()), keys.keys(p.recordedPlan())))
-	found := finding{status: CheckFail, detail: strings.TrimPrefix(f.Message, p.name+": "), remedy: f.Remedy}
-	if fix != nil && !errors.Is(err, journal.ErrNewer) {
-		found.fix, found.remedy = fix, doctorFix(situation{name: p.name}, err)
-	}
-	return found
-}
 
 func (p *patient) checkDestroy(context.Context) finding {
 	if !p.destroying() {
@@ -142,15 +48,6 @@ func (p *patient) rebuildRow(ctx context.Context, _ *nameLock) (did string, err 
 		did, err = "rebuilt the row from its journal", p.rows().Restore(ctx, row)
 	}
 	return did + aside, err
-}
-
-// setAside keeps damaged bytes where nothing reads them.
-func (p *patient) setAside(path string) (string, error) {
-	aside := filepath.Join(p.Home.Damaged(), filepath.Base(path)+"."+home.NewID()[:6])
-	if err := journal.MakeDir(p.Home.Damaged()); err != nil {
-		return "", err
-	}
-	return aside, journal.Rename(path, aside)
 }
 
 func (p *patient) checkJournals(context.Context) finding {
@@ -314,15 +211,6 @@ func (p *patient) checkAuthority(context.Context) finding {
 	return p.sick(err, func(ctx context.Context, lock *nameLock) (string, error) {
 		return "probed the server, and issued a new receipt", p.resume(ctx, Request{reprobe: true, lock: lock})
 	})
-}
-
-// resume is a repair that the steps themselves make.
-func (p *patient) resume(ctx context.Context, request Request) error {
-	request.Name, request.Resume = p.name, true
-	if result := p.Onboard(ctx, request, nil); result.Error != nil {
-		return result.Error
-	}
-	return nil
 }
 
 func (p *patient) checkSession(context.Context) finding {

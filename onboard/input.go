@@ -2,11 +2,17 @@ package onboard
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"berth/onboard/agent"
 	"berth/onboard/internal/bounded"
 )
 
@@ -28,4 +34,30 @@ func readInput(ctx context.Context, path string, limit int64) ([]byte, error) {
 func asText(data []byte) string {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	return string(text)
+}
+
+// checkTurn refuses a turn that no agent could be given.
+func checkTurn(turn agent.Turn) error {
+	switch {
+	case strings.TrimSpace(turn.Prompt) == "":
+		return UsageError{errors.New("the prompt is empty")}
+	case len(turn.Prompt) > agent.MaxPrompt:
+		return UsageError{fmt.Errorf("the prompt is longer than the limit of %d MiB", agent.MaxPrompt>>20)}
+	case len(turn.Conversation) > agent.MaxConversationID:
+		return UsageError{fmt.Errorf("the conversation's id is longer than the limit of %d bytes", agent.MaxConversationID)}
+	}
+	return nil
+}
+
+// checkWritable says why journal.WriteStream would fail on a path, if that is plain already.
+func checkWritable(file string) error {
+	switch info, err := os.Stat(file); {
+	case err == nil && info.IsDir() || strings.HasSuffix(file, "/"):
+		return errors.New("it is a folder")
+	case err == nil && !info.Mode().IsRegular():
+		return unix.Access(file, unix.W_OK)
+	case err != nil && !errors.Is(err, os.ErrNotExist):
+		return errors.Unwrap(err)
+	}
+	return unix.Access(filepath.Dir(file), unix.W_OK)
 }

@@ -1,18 +1,15 @@
 package onboard
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"berth/journal/home"
-	"berth/onboard/agent"
 	"berth/onboard/internal/session"
 	"berth/registry"
 )
@@ -145,28 +142,6 @@ func (iv *Interview) recordRequest(ctx context.Context) error {
 	return iv.record(ctx, session.Answer{Question: "name", Value: iv.request.Name, Flags: flags}, secret)
 }
 
-func (iv *Interview) askWhich(ctx context.Context) (*Question, error) {
-	all, err := iv.loadAll()
-	if err != nil {
-		return nil, err
-	}
-	unfinished := slices.DeleteFunc(slices.Clone(all), func(s storedEntry) bool { return !s.latest.Unfinished() || s.destroying() })
-	if iv.request.Resume || iv.request.Fresh {
-		choice, err := chooseAmong(all)
-		if several, ok := errors.AsType[*choiceError](err); ok {
-			return whichQuestion(several.names), nil
-		}
-		if choice != "" {
-			iv.request.Name = choice
-			return iv.open(ctx)
-		}
-	}
-	if len(unfinished) > 0 && !iv.offered {
-		return resumeQuestion(unfinished, true), nil
-	}
-	return nameQuestion(all), nil
-}
-
 func (iv *Interview) reload() (err error) {
 	iv.latest.Close()
 	iv.stored, err = iv.load(iv.request.Name)
@@ -226,70 +201,6 @@ func (iv *Interview) Trail() (trail []Answered) {
 		}
 	}
 	return trail
-}
-
-// Run onboards what was gathered.
-func (iv *Interview) Run(ctx context.Context, sink Sink) Result {
-	if d, err := iv.draft(ctx); err == nil && iv.whole {
-		maps.DeleteFunc(d.options, func(flag string, values []string) bool {
-			return map[string]string{"runtime": "auto", "agent": agent.Default, "gpu": "off"}[flag] == values[0]
-		})
-		iv.chosen = d.options
-	}
-	for _, a := range iv.answers() {
-		if a.Question == "autostart" {
-			iv.autostart = a.Value == yes
-		}
-		if a.Secret != "" && a.Question != "name" {
-			iv.typed = append(iv.typed, cmp.Or(map[string]string{"key": typedKey}[a.Question], a.Question))
-		}
-	}
-	request := iv.request
-	request.lock = iv.lock
-	iv.latest.Close()
-	return iv.Onboard(ctx, request, sink)
-}
-
-// Retry reports whether a run that failed has left a question to ask, such as
-// whether to recreate. If so, the caller goes back to Next.
-func (iv *Interview) Retry(result Result) bool {
-	if result.Error == nil || registry.CheckName(iv.request.Name) != nil || iv.reload() != nil {
-		return false
-	}
-	if len(result.Drift) > 0 {
-		iv.drifted = &result
-		return true
-	}
-	question := map[string]string{"key_refused": "key", "unknown_model": "model", "model_needed": "model"}[result.Error.Code]
-	if question == "" {
-		return false
-	}
-	if result.Error.Exit != exitBadInput { // so the journal has the plan, and the flags have done their work
-		iv.request = Request{Name: iv.request.Name, Resume: true, Wait: iv.request.Wait}
-	}
-	iv.whole, iv.redo, iv.chosen = false, nil, nil
-	return iv.reopen(context.Background(), refusal{question, sentence(strings.TrimPrefix(result.Error.Message, iv.request.Name+": "))}) == nil
-}
-
-// Command returns the one line that does the same in a script, or nil if nothing was asked.
-func (iv *Interview) Command() []string {
-	options := iv.chosen
-	if options == nil { // only some questions were asked, and the rest is what was recorded
-		if !iv.spoke || iv.reload() != nil || !iv.row.HasSandbox() {
-			return nil
-		}
-		options = iv.optionsOf(iv.publishedPlan())
-	}
-	words, _ := options.words()
-	return append(berth("onboard", iv.request.Name), words...)
-}
-
-// WantsAutostart reports whether the service is to be enabled once the sandbox is ready.
-func (iv *Interview) WantsAutostart() bool { return iv.autostart }
-
-// Variables returns those that Command needs set, since their secrets were typed here.
-func (iv *Interview) Variables() []string {
-	return slices.Compact(slices.Sorted(slices.Values(iv.typed)))
 }
 
 // Abandon explains an interview that was left: by a signal, with the cause

@@ -7,13 +7,9 @@ import (
 	"io"
 	"maps"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"berth/fingerprint"
 	"berth/journal"
@@ -71,19 +67,6 @@ func (b Berth) Record(ctx context.Context, name string, turn agent.Turn, file st
 	return made, err
 }
 
-// checkTurn refuses what Ask would, before a baseline is taken for nothing.
-func checkTurn(turn agent.Turn) error {
-	switch {
-	case strings.TrimSpace(turn.Prompt) == "":
-		return UsageError{errors.New("the prompt is empty")}
-	case len(turn.Prompt) > agent.MaxPrompt:
-		return UsageError{fmt.Errorf("the prompt is longer than the limit of %d MiB", agent.MaxPrompt>>20)}
-	case len(turn.Conversation) > agent.MaxConversationID:
-		return UsageError{fmt.Errorf("the conversation's id is longer than the limit of %d bytes", agent.MaxConversationID)}
-	}
-	return nil
-}
-
 // checkTapeTarget finds out before the turn, which costs money and changes files.
 func checkTapeTarget(file string) error {
 	if file == "" || file == "-" || file == "/dev/stdout" {
@@ -93,19 +76,6 @@ func checkTapeTarget(file string) error {
 		return &tapeError{fmt.Errorf("no tape can be written at %s: %w", file, err), "make that path one where a file can be written, or give --record another", nil}
 	}
 	return nil
-}
-
-// checkWritable says why journal.WriteStream would fail on a path, if that is plain already.
-func checkWritable(file string) error {
-	switch info, err := os.Stat(file); {
-	case err == nil && info.IsDir() || strings.HasSuffix(file, "/"):
-		return errors.New("it is a folder")
-	case err == nil && !info.Mode().IsRegular():
-		return unix.Access(file, unix.W_OK)
-	case err != nil && !errors.Is(err, os.ErrNotExist):
-		return errors.Unwrap(err)
-	}
-	return unix.Access(filepath.Dir(file), unix.W_OK)
 }
 
 type recording struct {

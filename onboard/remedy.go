@@ -9,7 +9,6 @@ import (
 
 	"berth/journal"
 	"berth/onboard/inference"
-	"berth/onboard/internal/npm"
 	"berth/onboard/internal/services"
 	"berth/onboard/internal/session"
 	"berth/onboard/messaging"
@@ -69,13 +68,6 @@ func chooseOne(s situation, err error) remedy {
 	return remedy{Command: s.onboard(nil, "--resume")}
 }
 
-func nameModel(s situation, err error) remedy {
-	if e, _ := errors.AsType[*inference.Error](err); len(e.Models) > 0 {
-		return remedy{First: "choose a model, such as " + e.Models[0], Command: s.resume("--model", e.Models[0])}
-	}
-	return remedy{First: "load a model into the server, or add --model with one that it has", Command: s.resume()}
-}
-
 func makeOne(s situation, err error) remedy {
 	if e, imported := errors.AsType[*snapshotError](err); imported {
 		return remedy{First: "make it from the snapshot, naming the provider that it should have", Command: berth("onboard", s.name, "--snapshot", e.ref.String(), "--provider", "echo")}
@@ -110,48 +102,6 @@ func doctorFix(s situation, _ error) remedy {
 	return remedy{Command: berth("doctor", s.name, "--fix")}
 }
 
-// keyFlags read the route's key again from where it came.
-func keyFlags(route registry.Route) (where string, flags []string) {
-	switch source := route.KeySource; {
-	case source.File != "":
-		return source.File, []string{"--api-key-file", source.File}
-	case source.Command != "":
-		return "what its command prints", []string{"--provider", route.Provider}
-	}
-	variable := cmp.Or(route.KeySource.Env, "MODEL_API_KEY")
-	return "the variable " + variable, []string{"--api-key-env", variable}
-}
-
-func newKey(s situation, _ error) remedy {
-	where, flags := keyFlags(s.plan.Settings.Route)
-	return remedy{First: "put a valid key in " + where, Command: s.resume(flags...)}
-}
-
-func nameSecrets(s situation, _ error) remedy {
-	where, flags := keyFlags(s.plan.Settings.Route)
-	if route := s.plan.Settings.Route; route.KeySource.Command != "" { // which is a secret too
-		where, flags = "the output of an --api-key-command that you add", nil
-	} else if route.Key == "" {
-		flags = nil
-	}
-	if network := s.plan.Settings.Network; network.CA != "" {
-		flags = append(flags, "--ca-file", cmp.Or(network.CAFile, none))
-	}
-	if network := s.plan.Settings.Network; network.HTTPProxy+network.HTTPSProxy != "" {
-		flags = append(flags, "--proxy", "env")
-	}
-	if len(s.plan.Channels) > 0 {
-		where += ", and each channel's token in its variable"
-	}
-	if handed := s.plan.Settings.Handed; len(handed) > 0 {
-		where, flags = where+", and that each --secret's variable is set", append(flags, secretFlags(handed)...)
-	}
-	if s.plan.Settings.NPM != "" {
-		flags = append(flags, "--agent", agentFlag(s.plan))
-	}
-	return remedy{First: "make sure that the key is in " + where, Command: s.resume(append(flags, channelFlags(s.plan.Channels)...)...)}
-}
-
 func startOver(s situation, _ error) remedy {
 	return remedy{First: fmt.Sprintf("put the files back and resume, or run `berth snapshot restore %s TAG`; "+
 		"or, to give up files and snapshots and onboard anew", s.name), Command: berth("destroy", s.name, "--yes")}
@@ -165,29 +115,11 @@ func driverFix(s situation, err error) remedy {
 	return remedy{First: cmp.Or(e.Fix, "mend the cause"), Command: s.resume()}
 }
 
-func reachEndpoint(s situation, err error) remedy {
-	if e, ok := errors.AsType[*inference.Error](err); ok && e.Status != 0 {
-		return remedy{First: "wait, or mend what the server reports", Command: s.resume()}
-	}
-	if route := s.plan.Settings.Route; route.HostLocal() {
-		return remedy{First: fmt.Sprintf("start %s at %s, or add --endpoint", route.Provider, inference.Origin(route.Endpoint)), Command: s.resume()}
-	}
-	return remedy{First: "wait for the endpoint to come up; or add --endpoint, or --proxy if a proxy is in the way", Command: s.resume()}
-}
-
-func waitLonger(s situation, _ error) remedy {
-	return remedy{Command: s.resume("--probe-timeout", max(4*s.plan.Settings.ProbeTimeout.Or(defaultProbeTimeout), defaultProbeTimeout).String())}
-}
-
 func bringBack(s situation, _ error) remedy {
 	if s.command == nil && s.plan.Place.Runtime != "" { // resuming is what has just failed
 		return remedy{First: "stop what hangs with `berth stop " + s.name + "`", Command: s.resume()}
 	}
 	return remedy{Command: s.resume()}
-}
-
-func longerTurns(s situation, _ error) remedy {
-	return remedy{Command: s.resume("--turn-timeout", "1h")}
 }
 
 func makeRoom(s situation, err error) remedy {
@@ -223,48 +155,6 @@ func newToken(s situation, err error) remedy {
 	service, _ := services.LookUp(e.Channel)
 	variables := slices.DeleteFunc([]string{service.Token.Name, service.AppToken.Name}, func(name string) bool { return name == "" })
 	return remedy{First: "put a valid token in " + listOf(variables), Command: s.resume(channelFlags(s.plan.Channels)...)}
-}
-
-func askInstead(s situation, _ error) remedy {
-	return remedy{First: "name another agent with --agent, or talk to this one", Command: berth("ask", s.name, "Hello")}
-}
-
-// reinstall names the agent again, which is what has the npm settings read again.
-func reinstall(first string) func(situation, error) remedy {
-	return func(s situation, err error) remedy {
-		if in := s.plan.Inputs; in.Manifest == "" && errors.Is(err, npm.ErrNoSuchPackage) {
-			return remedy{First: first + "; this takes the version that Berth was tested with", Command: s.resume("--agent", in.Agent)}
-		}
-		return remedy{First: first, Command: s.resume("--agent", agentFlag(s.plan))}
-	}
-}
-
-func extendContext(s situation, err error) remedy {
-	e, _ := errors.AsType[*contextError](err)
-	if file := s.plan.Settings.Route.Server().File; file != "" { // Berth's own runs with its defaults
-		return remedy{First: fmt.Sprintf("start `llama-server -m %s -c %d -np 1` yourself", Quote(file), e.needs), Command: s.resume("--endpoint", none)}
-	}
-	return remedy{First: e.howToExtend, Command: s.resume()}
-}
-
-func restartService(s situation, _ error) remedy {
-	if s.plan.Settings.Manifest.File != "" {
-		return rereadManifest(s, fmt.Sprintf("read `berth logs %s --service`; mend the manifest, or else the cause and run `berth stop %[1]s`", s.name))
-	}
-	return remedy{First: fmt.Sprintf("read `berth logs %s --service`, mend the cause, and then run `berth stop %[1]s`", s.name), Command: s.resume()}
-}
-
-func mendTurn(s situation, _ error) remedy {
-	const first = "mend what the agent says; `berth logs` shows its requests"
-	if s.plan.Settings.Manifest.File != "" {
-		return rereadManifest(s, first)
-	}
-	return remedy{First: first, Command: s.again()}
-}
-
-// rereadManifest names the file, since a resume alone would use its recorded text.
-func rereadManifest(s situation, first string) remedy {
-	return remedy{First: first, Command: s.resume("--agent", s.plan.Settings.Manifest.File, "--recreate-sandbox=if-changed")}
 }
 
 func listSnapshots(s situation, err error) remedy {

@@ -3,12 +3,8 @@ package tui
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"os"
-	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -179,120 +175,4 @@ func (m *board) readLog() tea.Cmd {
 		denied, deniedErr := m.berth.Denials(name)
 		return boardLog{name, entries, err, oneForEachRule(denied), deniedErr}
 	}
-}
-
-func (m *board) move(by int) tea.Cmd {
-	m.cursor = max(0, min(m.cursor+by, len(m.list.sandboxes)-1))
-	if m.log.name == m.selected().Name {
-		return nil
-	}
-	m.log, m.marked = boardLog{}, ""
-	return m.readLog()
-}
-
-// keys takes letters that came in one read, as over a slow link, one by one. A paste is not keys.
-func (m *board) keys(msg tea.KeyMsg) tea.Cmd {
-	if msg.Type != tea.KeyRunes || msg.Paste || msg.Alt {
-		return m.key(msg.String())
-	}
-	var cmds []tea.Cmd
-	for _, r := range msg.Runes {
-		cmds = append(cmds, m.key(string(r)))
-	}
-	return tea.Batch(cmds...)
-}
-
-func (m *board) key(key string) tea.Cmd {
-	name, all := m.selected().Name, len(m.list.sandboxes)
-	maps.DeleteFunc(m.notices, func(of string, n boardNotice) bool { return of == name || !n.failed })
-	switch key {
-	case "up", "k":
-		return m.move(-1)
-	case "down", "j":
-		return m.move(1)
-	case "pgup":
-		return m.move(-m.listHeight())
-	case "pgdown":
-		return m.move(m.listHeight())
-	case "home", "g":
-		return m.move(-all)
-	case "end", "G":
-		return m.move(all)
-	case "tab":
-		m.moveMark(1)
-	case "shift+tab":
-		m.moveMark(-1)
-	case "q", "esc", "ctrl+d":
-		if m.leaving = true; len(m.busy) == 0 {
-			return tea.Quit
-		}
-	case "ctrl+c":
-		m.interrupt(onboard.Interrupted{Signal: syscall.SIGINT})
-	}
-	if name == "" || m.busy[name] != "" || m.leaving {
-		return nil
-	}
-	switch key {
-	case "enter", "c":
-		return m.connect(name)
-	case "a":
-		m.approve(name)
-	case "s":
-		m.begin(name, "starting", func(sink onboard.Sink) onboard.Result { return m.berth.Start(m.ctx, name, 0, sink) })
-	case "x":
-		m.begin(name, "stopping", func(onboard.Sink) onboard.Result { return m.berth.Stop(m.ctx, name, 0) })
-	case "r":
-		m.begin(name, "resuming", func(sink onboard.Sink) onboard.Result {
-			return m.berth.Onboard(m.ctx, onboard.Request{Name: name, Resume: true}, sink)
-		})
-	}
-	return nil
-}
-
-// begin uses a goroutine of its own, since bubbletea does not wait for its commands.
-func (m *board) begin(name, doing string, work func(onboard.Sink) onboard.Result) {
-	m.busy[name] = doing
-	m.working.Go(func() {
-		m.send(boardOutcome(name, doing, work(func(e onboard.Event) {
-			if e.Kind == onboard.StepStarted || e.Kind == onboard.Progress {
-				m.send(boardProgress{name, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", doing, e.Step, e.Message), ": ")})
-			}
-		})))
-	})
-}
-
-func boardOutcome(name, doing string, r onboard.Result) boardNotice {
-	if r.Error != nil {
-		return boardNotice{name, fmt.Sprintf("%s %s did not succeed.", strings.ToUpper(doing[:1])+doing[1:], name), true, r.Error}
-	}
-	said := []string{fmt.Sprintf("%s is %s.", name, r.Status)}
-	if r.Pairing != nil {
-		said = append(said, fmt.Sprintf("Pairing code: %s.", r.Pairing.Code))
-	}
-	for _, warning := range r.Warnings {
-		said = append(said, "Warning: "+warning)
-	}
-	return boardNotice{name: name, text: strings.Join(said, " ")}
-}
-
-func (m *board) connect(name string) tea.Cmd {
-	const ownFailure = 125 // any other status is the shell's
-	m.busy[name] = "connecting"
-	// What it says of a failure would be hidden at once by our screen.
-	var said strings.Builder
-	cmd := exec.CommandContext(m.ctx, m.berth.Self, "connect", name)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = m.in, m.out, &said
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // so that it restores the terminal
-	cmd.WaitDelay = 5 * time.Second
-	return tea.Sequence(tea.ExecProcess(cmd, func(err error) tea.Msg {
-		exit, ran := errors.AsType[*exec.ExitError](err)
-		switch {
-		case err != nil && !ran:
-			return boardNotice{name: name, text: err.Error(), failed: true}
-		case ran && exit.ExitCode() == ownFailure && said.Len() > 0:
-			text := strings.TrimPrefix(strings.TrimSpace(said.String()), "berth: ")
-			return boardNotice{name: name, text: strings.ReplaceAll(text, "\n", "; "), failed: true}
-		}
-		return boardNotice{name: name, text: fmt.Sprintf("The shell in %s has ended.", name)}
-	}), tea.DisableMouse) // a program that was cut off may have left it on
 }

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"berth/onboard"
-	"berth/onboard/gateway"
 	"berth/onboard/messaging"
 )
 
@@ -187,70 +183,6 @@ func (m *board) failure(f *onboard.Failure) []boardRow {
 	}
 	if or := f.Remedy.Or; or != nil {
 		rows = slices.Concat(rows, m.field("or", "", or.First+":"), m.field("", m.colours.accent, onboard.Quote(or.Command...)))
-	}
-	return rows
-}
-
-// when is the time of day, or the day if that is not today.
-func (m *board) when(t time.Time) string {
-	if clock(t, time.DateOnly) != clock(m.now, time.DateOnly) {
-		return clock(t, "Jan 2")
-	}
-	return clock(t, time.TimeOnly)
-}
-
-// requests returns a table, newest first, and the sums of all that was read.
-func (m *board) requests() (rows []boardRow, total string) {
-	c := m.colours
-	rows = []boardRow{m.columns("TIME", "STATUS", "LATENCY", "TOKENS IN", "OUT", "PATH", "MODEL")}
-	var count, input, output int
-	for _, e := range slices.Backward(m.log.entries) {
-		r := e.Request
-		if r == nil {
-			continue
-		}
-		count, input, output = count+1, input+r.InputTokens, output+r.OutputTokens
-		if len(rows) > m.height {
-			continue
-		}
-		status, in, out := boardCell{c.good, strconv.Itoa(r.Status)}, "-", "-"
-		switch {
-		case r.HungUp:
-			status = boardCell{c.warn, "hung up"}
-		case r.Status >= http.StatusBadRequest || r.Problem != "":
-			status.style = c.bad
-		}
-		if r.InputTokens+r.OutputTokens > 0 {
-			in, out = strconv.Itoa(r.InputTokens), strconv.Itoa(r.OutputTokens)
-		}
-		rows = append(rows, boardRow{{c.faint, m.when(e.Time)}, status, {"", took(r.Latency.Round(time.Millisecond).Milliseconds())}, {"", in}, {"", out}, {c.faint, r.Path}, {"", r.Model}})
-	}
-	if count == 0 {
-		return []boardRow{{{c.faint, "None lately."}}}, ""
-	}
-	return boardTable(rows, m.inner(), 2, 3, 4), fmt.Sprintf("last %d: %d tokens in, %d out", count, input, output)
-}
-
-// logLines leaves out the requests of which the table says all.
-func (m *board) logLines() (rows []boardRow) {
-	c := m.colours
-	if m.log.err != nil {
-		return []boardRow{{{c.bad, m.log.err.Error()}}}
-	}
-	for _, e := range m.log.entries {
-		if r := e.Request; r != nil && r.Problem == "" {
-			continue
-		} else if r != nil {
-			e = gateway.Entry{Time: e.Time, Trouble: true, Message: "request failed", Details: r.Problem}
-		}
-		message := boardCell{"", e.Message}
-		if e.Trouble {
-			message.style = c.warn
-		}
-		rows = append(rows, boardRow{{c.faint, fmt.Sprintf("%-10s", m.when(e.Time))}, message, {c.faint, "  " + e.Details}})
-	}
-	if rows == nil {
-		return []boardRow{{{c.faint, "Nothing lately."}}}
 	}
 	return rows
 }

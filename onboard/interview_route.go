@@ -1,0 +1,132 @@
+package onboard
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"berth/onboard/inference"
+)
+
+// runningServers asks each local provider's usual port for its models, with no key.
+func runningServers(ctx context.Context) map[string][]string {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	var mu sync.Mutex
+	var all sync.WaitGroup
+	found := map[string][]string{}
+	for _, p := range inference.Providers() {
+		if p.Local {
+			all.Go(func() {
+				names, err := inference.Client{Provider: p, Endpoint: p.Endpoint, Transport: &http.Transport{DisableKeepAlives: true}}.Models(ctx)
+				mu.Lock()
+				defer mu.Unlock()
+				if len(names) > 0 || err == nil && p.Digests != "" {
+					found[p.Name] = names
+				}
+			})
+		}
+	}
+	all.Wait()
+	return found
+}
+
+func (d *draft) foundKeys(variables []string) []string {
+	return slices.DeleteFunc(slices.Clone(variables), func(name string) bool { return d.iv.Getenv(name) == "" })
+}
+
+// askProvider puts first what is at hand: a server that runs, and then a key that is set.
+func (d *draft) askProvider(ctx context.Context) *Question {
+	running := runningServers(ctx)
+	var servers, keyed, rest []Choice
+	for _, p := range inference.Providers() {
+		models, runs := running[p.Name]
+		switch keys := d.foundKeys(p.KeyVariables); {
+		case runs:
+			servers = append(servers, Choice{p.Name, p.Title, fmt.Sprintf("runs on this machine, with %d model%s", len(models), map[bool]string{false: "s"}[len(models) == 1])})
+		case len(keys) > 0:
+			keyed = append(keyed, Choice{p.Name, p.Title, keys[0] + " is set"})
+		case p.Echo:
+			rest = append([]Choice{{p.Name, "No model yet", "echo: it repeats the prompt"}}, rest...)
+		default:
+			rest = append(rest, Choice{p.Name, p.Title, ""})
+		}
+	}
+	choices := slices.Concat(servers, keyed, rest)
+	return &Question{Kind: AskOne, Prompt: "Where does the model come from?", Choices: choices, Default: choices[0].Value}
+}
+
+func (d *draft) askEndpoint(ctx context.Context) *Question {
+	p := d.provider()
+	if p.Echo || len(p.KeyVariables) > 0 || d.plan.Settings.Route.Server().File != "" {
+		return nil
+	}
+	q := &Question{Prompt: "What is the endpoint's URL?", Hint: "Such as http://localhost:8000/v1.", Default: p.Endpoint}
+	if p.Local && !slices.Contains(d.iv.redo, "endpoint") {
+		if _, err := d.models(ctx); !is(inference.Down, inference.TooSlow)(err) {
+			return nil
+		}
+		q.Hint = p.Title + " does not answer at its usual address. Start it, or name another."
+	}
+	return q
+}
+
+// wantsKey is true of a hosted provider, and of any other endpoint once it has said so.
+func (d *draft) wantsKey(ctx context.Context) bool {
+	if d.given("key-source") == paste || slices.Contains(d.iv.redo, "key") {
+		return true
+	}
+	if p := d.provider(); p.Echo || len(p.KeyVariables) > 0 || d.plan.Settings.Route.Server().File != "" {
+		return !p.Echo && len(p.KeyVariables) > 0 && d.plan.Settings.Route.Key == ""
+	}
+	_, err := d.models(ctx)
+	return is(inference.KeyRefused)(err)
+}
+
+func (d *draft) askKeySource(ctx context.Context) *Question {
+	variables := d.provider().KeyVariables
+	hosted := len(variables) > 0
+	for _, p := range inference.Providers() {
+		if !hosted {
+			variables = append(variables, p.KeyVariables...)
+		}
+	}
+	found := d.foundKeys(variables)
+	if len(found) == 0 || d.answered("key") || !d.wantsKey(ctx) {
+		return nil
+	}
+	q := &Question{Kind: AskOne, Prompt: "Which key should it use?", Hint: "It is sent to " + inference.Origin(d.plan.Settings.Route.Endpoint) + ", and never enters the sandbox.", Default: paste}
+	for _, name := range found {
+		q.Choices = append(q.Choices, Choice{name, "The one in " + name, ""})
+	}
+	if q.Choices = append(q.Choices, Choice{paste, "Paste a key", ""}); hosted && d.iv.problems["key-source"] == "" {
+		q.Default = found[0]
+	}
+	return q
+}
+
+func (d *draft) askKey(ctx context.Context) *Question {
+	if source := d.given("key-source"); source != "" && source != paste || !d.wantsKey(ctx) {
+		return nil
+	}
+	return &Question{Kind: AskSecret, Prompt: "Paste the key for " + inference.Origin(d.plan.Settings.Route.Endpoint) + ".", Hint: "The endpoint wants one. It is stored on this machine, and never enters the sandbox."}
+}
+
+func (d *draft) askModel(ctx context.Context) *Question {
+	if d.provider().Echo {
+		return nil
+	}
+	const most = 5000
+	names, _ := d.models(ctx)
+	if len(names) == 0 {
+		return &Question{Prompt: "Which model?", Hint: "The endpoint lists none, so type its name."}
+	}
+	q := &Question{Kind: AskOne, Open: true, Prompt: "Which model?", Hint: "Type to filter, or to name one that is not listed.", Default: names[0]}
+	for _, name := range names[:min(len(names), most)] {
+		q.Choices = append(q.Choices, Choice{name, name, ""})
+	}
+	return q
+}

@@ -1,0 +1,90 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"berth/onboard/agent"
+	"berth/registry"
+)
+
+// Run onboards what was gathered.
+func (iv *Interview) Run(ctx context.Context, sink Sink) Result {
+	if d, err := iv.draft(ctx); err == nil && iv.whole {
+		maps.DeleteFunc(d.options, func(flag string, values []string) bool {
+			return map[string]string{"runtime": "auto", "agent": agent.Default, "gpu": "off"}[flag] == values[0]
+		})
+		iv.chosen = d.options
+	}
+	for _, a := range iv.answers() {
+		if a.Question == "autostart" {
+			iv.autostart = a.Value == yes
+		}
+		if a.Secret != "" && a.Question != "name" {
+			iv.typed = append(iv.typed, cmp.Or(map[string]string{"key": typedKey}[a.Question], a.Question))
+		}
+	}
+	request := iv.request
+	request.lock = iv.lock
+	iv.latest.Close()
+	return iv.Onboard(ctx, request, sink)
+}
+
+// Retry reports whether a run that failed has left a question to ask, such as
+// whether to recreate. If so, the caller goes back to Next.
+func (iv *Interview) Retry(result Result) bool {
+	if result.Error == nil || registry.CheckName(iv.request.Name) != nil || iv.reload() != nil {
+		return false
+	}
+	if len(result.Drift) > 0 {
+		iv.drifted = &result
+		return true
+	}
+	question := map[string]string{"key_refused": "key", "unknown_model": "model", "model_needed": "model"}[result.Error.Code]
+	if question == "" {
+		return false
+	}
+	if result.Error.Exit != exitBadInput { // so the journal has the plan, and the flags have done their work
+		iv.request = Request{Name: iv.request.Name, Resume: true, Wait: iv.request.Wait}
+	}
+	iv.whole, iv.redo, iv.chosen = false, nil, nil
+	return iv.reopen(context.Background(), refusal{question, sentence(strings.TrimPrefix(result.Error.Message, iv.request.Name+": "))}) == nil
+}
+
+// Command returns the one line that does the same in a script, or nil if nothing was asked.
+func (iv *Interview) Command() []string {
+	options := iv.chosen
+	if options == nil { // only some questions were asked, and the rest is what was recorded
+		if !iv.spoke || iv.reload() != nil || !iv.row.HasSandbox() {
+			return nil
+		}
+		options = iv.optionsOf(iv.publishedPlan())
+	}
+	words, _ := options.words()
+	return append(berth("onboard", iv.request.Name), words...)
+}
+
+// WantsAutostart reports whether the service is to be enabled once the sandbox is ready.
+func (iv *Interview) WantsAutostart() bool { return iv.autostart }
+
+// Variables returns those that Command needs set, since their secrets were typed here.
+func (iv *Interview) Variables() []string {
+	return slices.Compact(slices.Sorted(slices.Values(iv.typed)))
+}
+
+func driftQuestion(result Result) *Question {
+	q := &Question{ID: "drift", Kind: AskOne, Prompt: "This change needs a new sandbox for " + result.Name + ".", Default: later,
+		Hint:    "Its workspace and home folder are kept. What runs in it now is stopped.",
+		Table:   [][]string{{"", "before", "after"}},
+		Choices: []Choice{{later, "Leave it as it is", ""}, {"recreate", "Recreate the sandbox", ""}}}
+	for _, d := range result.Drift {
+		if len(d.Files) > 0 {
+			d.Recorded, d.Requested = "as built", "changed: "+strings.Join(d.Files, ", ")
+		}
+		q.Table = append(q.Table, []string{d.Field, d.Recorded, d.Requested})
+	}
+	return q
+}

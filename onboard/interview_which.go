@@ -1,0 +1,64 @@
+package onboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+func nameQuestion(existing []storedEntry) *Question {
+	q := &Question{ID: "name", Prompt: "What should the sandbox be called?", Hint: "Lower-case letters, digits and hyphens.", Default: "demo"}
+	for n := 2; slices.ContainsFunc(existing, func(s storedEntry) bool { return s.row.Name == q.Default }); n++ {
+		q.Default = fmt.Sprint("demo-", n)
+	}
+	return q
+}
+
+func resumeQuestion(unfinished []storedEntry, orNew bool) *Question {
+	q := &Question{ID: "resume", Kind: AskOne, Prompt: "An onboarding is unfinished.", Default: "resume " + unfinished[0].row.Name}
+	for _, s := range unfinished {
+		name, drops := s.row.Name, "drops its answers"
+		if s.row.HasSandbox() {
+			drops = "drops the change, and keeps the sandbox"
+		}
+		q.Choices = append(q.Choices, Choice{"resume " + name, "Resume " + name, "asks nothing twice"}, Choice{"fresh " + name, "Start over with " + name, drops})
+	}
+	if failure := unfinished[0].latest.Failure; failure != nil && len(unfinished) == 1 {
+		q.Hint = failure.Message
+	}
+	if orNew {
+		q.Choices = append(q.Choices, Choice{"new", "Make another sandbox", ""})
+	}
+	return q
+}
+
+func whichQuestion(names []string) *Question {
+	q := &Question{ID: "resume", Kind: AskOne, Prompt: "Which sandbox?", Default: "resume " + names[0]}
+	for _, name := range names {
+		q.Choices = append(q.Choices, Choice{"resume " + name, name, ""})
+	}
+	return q
+}
+
+func (iv *Interview) askWhich(ctx context.Context) (*Question, error) {
+	all, err := iv.loadAll()
+	if err != nil {
+		return nil, err
+	}
+	unfinished := slices.DeleteFunc(slices.Clone(all), func(s storedEntry) bool { return !s.latest.Unfinished() || s.destroying() })
+	if iv.request.Resume || iv.request.Fresh {
+		choice, err := chooseAmong(all)
+		if several, ok := errors.AsType[*choiceError](err); ok {
+			return whichQuestion(several.names), nil
+		}
+		if choice != "" {
+			iv.request.Name = choice
+			return iv.open(ctx)
+		}
+	}
+	if len(unfinished) > 0 && !iv.offered {
+		return resumeQuestion(unfinished, true), nil
+	}
+	return nameQuestion(all), nil
+}

@@ -1,0 +1,46 @@
+package onboard
+
+import (
+	"errors"
+	"fmt"
+
+	"berth/onboard/internal/npm"
+)
+
+func longerTurns(s situation, _ error) remedy {
+	return remedy{Command: s.resume("--turn-timeout", "1h")}
+}
+
+func askInstead(s situation, _ error) remedy {
+	return remedy{First: "name another agent with --agent, or talk to this one", Command: berth("ask", s.name, "Hello")}
+}
+
+// reinstall names the agent again, which is what has the npm settings read again.
+func reinstall(first string) func(situation, error) remedy {
+	return func(s situation, err error) remedy {
+		if in := s.plan.Inputs; in.Manifest == "" && errors.Is(err, npm.ErrNoSuchPackage) {
+			return remedy{First: first + "; this takes the version that Berth was tested with", Command: s.resume("--agent", in.Agent)}
+		}
+		return remedy{First: first, Command: s.resume("--agent", agentFlag(s.plan))}
+	}
+}
+
+func restartService(s situation, _ error) remedy {
+	if s.plan.Settings.Manifest.File != "" {
+		return rereadManifest(s, fmt.Sprintf("read `berth logs %s --service`; mend the manifest, or else the cause and run `berth stop %[1]s`", s.name))
+	}
+	return remedy{First: fmt.Sprintf("read `berth logs %s --service`, mend the cause, and then run `berth stop %[1]s`", s.name), Command: s.resume()}
+}
+
+func mendTurn(s situation, _ error) remedy {
+	const first = "mend what the agent says; `berth logs` shows its requests"
+	if s.plan.Settings.Manifest.File != "" {
+		return rereadManifest(s, first)
+	}
+	return remedy{First: first, Command: s.again()}
+}
+
+// rereadManifest names the file, since a resume alone would use its recorded text.
+func rereadManifest(s situation, first string) remedy {
+	return remedy{First: first, Command: s.resume("--agent", s.plan.Settings.Manifest.File, "--recreate-sandbox=if-changed")}
+}

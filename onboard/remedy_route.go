@@ -1,0 +1,81 @@
+package onboard
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"berth/onboard/inference"
+	"berth/registry"
+)
+
+func nameModel(s situation, err error) remedy {
+	if e, _ := errors.AsType[*inference.Error](err); len(e.Models) > 0 {
+		return remedy{First: "choose a model, such as " + e.Models[0], Command: s.resume("--model", e.Models[0])}
+	}
+	return remedy{First: "load a model into the server, or add --model with one that it has", Command: s.resume()}
+}
+
+// keyFlags read the route's key again from where it came.
+func keyFlags(route registry.Route) (where string, flags []string) {
+	switch source := route.KeySource; {
+	case source.File != "":
+		return source.File, []string{"--api-key-file", source.File}
+	case source.Command != "":
+		return "what its command prints", []string{"--provider", route.Provider}
+	}
+	variable := cmp.Or(route.KeySource.Env, "MODEL_API_KEY")
+	return "the variable " + variable, []string{"--api-key-env", variable}
+}
+
+func newKey(s situation, _ error) remedy {
+	where, flags := keyFlags(s.plan.Settings.Route)
+	return remedy{First: "put a valid key in " + where, Command: s.resume(flags...)}
+}
+
+func nameSecrets(s situation, _ error) remedy {
+	where, flags := keyFlags(s.plan.Settings.Route)
+	if route := s.plan.Settings.Route; route.KeySource.Command != "" { // which is a secret too
+		where, flags = "the output of an --api-key-command that you add", nil
+	} else if route.Key == "" {
+		flags = nil
+	}
+	if network := s.plan.Settings.Network; network.CA != "" {
+		flags = append(flags, "--ca-file", cmp.Or(network.CAFile, none))
+	}
+	if network := s.plan.Settings.Network; network.HTTPProxy+network.HTTPSProxy != "" {
+		flags = append(flags, "--proxy", "env")
+	}
+	if len(s.plan.Channels) > 0 {
+		where += ", and each channel's token in its variable"
+	}
+	if handed := s.plan.Settings.Handed; len(handed) > 0 {
+		where, flags = where+", and that each --secret's variable is set", append(flags, secretFlags(handed)...)
+	}
+	if s.plan.Settings.NPM != "" {
+		flags = append(flags, "--agent", agentFlag(s.plan))
+	}
+	return remedy{First: "make sure that the key is in " + where, Command: s.resume(append(flags, channelFlags(s.plan.Channels)...)...)}
+}
+
+func reachEndpoint(s situation, err error) remedy {
+	if e, ok := errors.AsType[*inference.Error](err); ok && e.Status != 0 {
+		return remedy{First: "wait, or mend what the server reports", Command: s.resume()}
+	}
+	if route := s.plan.Settings.Route; route.HostLocal() {
+		return remedy{First: fmt.Sprintf("start %s at %s, or add --endpoint", route.Provider, inference.Origin(route.Endpoint)), Command: s.resume()}
+	}
+	return remedy{First: "wait for the endpoint to come up; or add --endpoint, or --proxy if a proxy is in the way", Command: s.resume()}
+}
+
+func waitLonger(s situation, _ error) remedy {
+	return remedy{Command: s.resume("--probe-timeout", max(4*s.plan.Settings.ProbeTimeout.Or(defaultProbeTimeout), defaultProbeTimeout).String())}
+}
+
+func extendContext(s situation, err error) remedy {
+	e, _ := errors.AsType[*contextError](err)
+	if file := s.plan.Settings.Route.Server().File; file != "" { // Berth's own runs with its defaults
+		return remedy{First: fmt.Sprintf("start `llama-server -m %s -c %d -np 1` yourself", Quote(file), e.needs), Command: s.resume("--endpoint", none)}
+	}
+	return remedy{First: e.howToExtend, Command: s.resume()}
+}

@@ -1,0 +1,112 @@
+package onboard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"berth/journal"
+	"berth/onboard/internal/bounded"
+	"berth/runtime/snapshot"
+)
+
+func contentsOf(s snapshot.Snapshot) snapshot.Contents {
+	return snapshot.Contents{Trees: []snapshot.Tree{s.Tree}}
+}
+
+// ExportSnapshot writes a snapshot as one file, which appears only when it is whole.
+func (b Berth) ExportSnapshot(ctx context.Context, q SnapshotRequest) (SnapshotResult, error) {
+	if err := q.check(); err != nil {
+		return SnapshotResult{}, err
+	}
+	store, found, err := b.openSnapshot(ctx, q.ref())
+	if err != nil {
+		return SnapshotResult{}, err
+	}
+	defer store.Close()
+	result := describeSnapshot(q.ref(), found)
+	result.File = cmp.Or(q.File, q.Name+"-"+q.Tag+".snapshot")
+	export := func(w io.Writer) error { return q.ref().blame(store.Export(ctx, w, found, contentsOf(found))) }
+	if q.File == "-" {
+		return result, export(q.Stream)
+	}
+	if err := checkWritable(result.File); err != nil {
+		return result, UsageError{fmt.Errorf("nothing can be written at %s: %w", result.File, err)}
+	}
+	return result, journal.WriteStream(result.File, export)
+}
+
+// ImportSnapshot validates an exported file, and only then lists it. The name needs no sandbox.
+func (b Berth) ImportSnapshot(ctx context.Context, q SnapshotRequest) (result SnapshotResult, err error) {
+	if err := q.check(); err != nil {
+		return result, err
+	}
+	in, done, err := b.openExport(ctx, q)
+	if err != nil {
+		return result, err
+	}
+	defer done()
+	// A destroy that is under way would take it, or leave a part.
+	lock, err := b.lock(ctx, q.Name, q.Wait)
+	if err != nil {
+		return result, err
+	}
+	defer lock.release()
+	if s, _ := b.load(q.Name); s.destroying() {
+		return result, errDestroying
+	}
+	store, err := b.snapshots(ctx, q.Name)
+	if err != nil {
+		return result, err
+	}
+	defer store.Close()
+	found, err := snapshot.Import(ctx, store, in, contentsOf)
+	if err == nil {
+		if roots, _ := store.Check(found.Tree); !slices.Equal(roots, bothRoots()) {
+			err = fmt.Errorf("%w: it lacks the workspace or the home folder", snapshot.ErrInvalid)
+		}
+	}
+	if err == nil {
+		found, err = b.commitSnapshot(store, q, found)
+	}
+	if err != nil {
+		_ = store.Collect() // the next snapshot tries again
+		return result, fmt.Errorf("%s: %w", q.File, err)
+	}
+	result = describeSnapshot(q.ref(), found)
+	result.File = q.File
+	return result, nil
+}
+
+// openExport returns a reader that never waits. A pipe is first taken into a store
+// of its own, since what writes to it may need the very locks that an import takes.
+func (b Berth) openExport(ctx context.Context, q SnapshotRequest) (_ io.Reader, done func(), err error) {
+	var pipe io.Reader = q.Stream
+	if q.File != "-" {
+		file, err := bounded.Open(ctx, q.File)
+		if err != nil {
+			return nil, nil, first(context.Cause(ctx), UsageError{err})
+		}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return file, func() { file.Close() }, nil
+		}
+		defer file.Close()
+		pipe = file
+	}
+	scratch, discard, err := b.scratchStore(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := snapshot.Import(ctx, scratch, bounded.Reader(ctx, pipe), contentsOf)
+	if err != nil {
+		discard()
+		return nil, nil, fmt.Errorf("%s: %w", q.File, err)
+	}
+	out, in := io.Pipe()
+	var exporting sync.WaitGroup
+	exporting.Go(func() { in.CloseWithError(scratch.Export(ctx, in, found, contentsOf(found))) })
+	return out, func() { out.Close(); exporting.Wait(); discard() }, nil
+}

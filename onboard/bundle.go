@@ -65,17 +65,15 @@ func (b Berth) WriteBundle(path string, d Diagnosis) error {
 	}
 	// Values first, since what stood in one may be quoted anywhere else.
 	m.maskValues(tree)
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(mapText(tree, m.redactor())); err != nil {
-		return err
+	if err := checkWritable(path); err != nil {
+		return UsageError{fmt.Errorf("--bundle: nothing can be written at %s: %w", path, err)}
 	}
-	if err := writePrivate(path, out.Bytes()); err != nil {
-		return UsageError{fmt.Errorf("--bundle: %w", err)}
-	}
-	return nil
+	return journal.WriteStream(path, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(mapText(tree, m.redactor()))
+	})
 }
 
 // secretsOf has all that is stored for a name, whether or not its records can be read, and what their variables hold now.
@@ -231,19 +229,4 @@ func mapText(tree any, change func(string) string) any {
 		}
 	}
 	return tree
-}
-
-// writePrivate closes a file that was there before it writes, and leaves a pipe or a device as it is.
-func writePrivate(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	if info, statErr := file.Stat(); statErr == nil && info.Mode().IsRegular() {
-		err = file.Chmod(0o600)
-	}
-	if err == nil {
-		_, err = file.Write(data)
-	}
-	return errors.Join(err, file.Close())
 }

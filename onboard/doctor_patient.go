@@ -108,11 +108,15 @@ func (p *patient) sick(err error, fix func(context.Context, *nameLock) (string, 
 
 // setAside keeps damaged bytes where nothing reads them.
 func (p *patient) setAside(path string) (string, error) {
-	aside := filepath.Join(p.Home.Damaged(), filepath.Base(path)+"."+home.NewID()[:6])
+	aside := p.asidePath(path)
 	if err := journal.MakeDir(p.Home.Damaged()); err != nil {
 		return "", err
 	}
 	return aside, journal.Rename(path, aside)
+}
+
+func (p *patient) asidePath(path string) string {
+	return filepath.Join(p.Home.Damaged(), filepath.Base(path)+"."+home.NewID()[:6])
 }
 
 // resume is a repair that the steps themselves make.

@@ -3,10 +3,8 @@ package onboard
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"berth/journal"
-	"berth/journal/home"
 	"berth/onboard/policy"
 )
 
@@ -22,7 +20,7 @@ func (p *patient) checkRules(context.Context) finding {
 // They are copied and not moved, so that there is no instant without a log.
 func (p *patient) resetGrants(ctx context.Context, _ *nameLock) (string, error) {
 	grants := p.egressGrants(p.name)
-	aside := filepath.Join(p.Home.Damaged(), filepath.Base(grants.Path())+"."+home.NewID()[:6])
+	aside := p.asidePath(grants.Path())
 	text, err := journal.ReadFile(grants.Path())
 	if err == nil {
 		err = journal.WriteFile(aside, text)

@@ -56,8 +56,7 @@ func (f *Failure) status() Status {
 // redact is the last line of defence: no error is meant to hold a secret.
 func (f *Failure) redact(secrets []home.Secret) {
 	for _, secret := range secrets {
-		const shortestReal = 12 // a dummy such as "none" or "test" is a word in many messages
-		if len(secret.Reveal()) >= shortestReal {
+		if isReal(secret) {
 			f.Message, f.Cause = secret.Redact(f.Message), secret.Redact(f.Cause)
 			for i, word := range f.Remedy.Command {
 				f.Remedy.Command[i] = secret.Redact(word)

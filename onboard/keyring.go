@@ -81,3 +81,6 @@ func (k *keyring) keys(plan session.Plan) (keys []home.Secret) {
 	}
 	return keys
 }
+
+// isReal tells a secret from a dummy such as "none" or "test", which is a word in many texts.
+func isReal(secret home.Secret) bool { return len(secret.Reveal()) >= 12 }

@@ -13,6 +13,7 @@ import (
 	"berth/onboard/agent"
 	"berth/onboard/inference"
 	"berth/onboard/internal/services"
+	"berth/onboard/policy"
 )
 
 // Options are the settings that a request names, by flag, as they were typed.
@@ -57,7 +58,7 @@ func Flags() []Flag {
 		{Name: "pids", Value: "N", Usage: "the most processes and threads"},
 		{Name: "gpu", Value: "MODE", Usage: "off, auto, all, or device ids (default off)", Choices: []string{"off", "auto", "all"}},
 		{Name: "secret", Value: "VAR", Usage: "hand this variable to commands inside; the agent can read it", Repeatable: true},
-		{Name: "allow", Value: "RULE", Usage: "let the sandbox reach a HOST[:PORT], *.DOMAIN or preset, such as npm", Repeatable: true, Choices: presetNames()},
+		{Name: "allow", Value: "RULE", Usage: "let the sandbox reach a HOST[:PORT], *.DOMAIN or preset, such as npm", Repeatable: true, Choices: policy.PresetNames()},
 		{Name: "publish", Value: "[HOST_PORT:]PORT", Usage: "show a port of the sandbox on this machine's loopback", Repeatable: true},
 		{Name: "channel", Value: "NAME", Usage: "telegram, slack or discord, set up from its variables", Repeatable: true, Choices: append(services.Names(), none)},
 		{Name: "check", Value: "CMD", Usage: "a shell command that must pass on a copy of the workspace", Repeatable: true},

@@ -8,8 +8,6 @@ import (
 	"berth/onboard/policy"
 )
 
-func presetNames() []string { return policy.PresetNames() }
-
 // namedRules returns those of --allow, and none if it is not named.
 func (o Options) namedRules() ([]policy.Rule, error) {
 	if last, named := o.one("allow"); !named || last == none && len(o["allow"]) == 1 {

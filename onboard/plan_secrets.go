@@ -109,7 +109,6 @@ func breaksSandbox(name string) bool {
 
 // keepSecretsApart refuses an --env that clashes with a secret, or that would put one in the row.
 func (p *planner) keepSecretsApart() error {
-	const shortestReal = 12
 	flag, env := "secret", p.plan.Inputs.Env
 	if p.options.names("env") {
 		flag = "env"
@@ -120,7 +119,7 @@ func (p *planner) keepSecretsApart() error {
 		}
 		secret, _ := p.keyring.read(p.plan.Settings.Handed[name])
 		for _, other := range slices.Sorted(maps.Keys(env)) {
-			if len(secret.Reveal()) >= shortestReal && strings.Contains(env[other], secret.Reveal()) {
+			if isReal(secret) && strings.Contains(env[other], secret.Reveal()) {
 				return &inputError{flag, fmt.Errorf("--env %s holds the value of %s, and --env is recorded as plain text: name it with --secret too", other, name)}
 			}
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,23 +17,30 @@ func (a *app) agentTurn() *cobra.Command {
 	return &cobra.Command{
 		Use: "agent-turn JOB", Short: "Take one turn of an agent, inside a sandbox", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if self, _ := os.Executable(); self != runtime.GuestPath {
-				return a.lastWords(errors.New("an agent runs a model's commands, so it runs only in a sandbox: use `berth ask`"))
-			}
 			var job turn.Job
 			if err := json.Unmarshal([]byte(args[0]), &job); err != nil {
 				return a.lastWords(err)
 			}
-			ctx, stop := interruptible(cmd.Context())
-			defer stop()
-			text, err := readPrompt(ctx, a.stdin)
-			if err == nil {
-				text, err = job.Run(ctx, runtime.HomeDir, text)
-			}
-			if err == nil {
-				fmt.Fprintln(a.stdout, text)
-			}
-			return a.lastWords(err)
+			return a.takeTurn(cmd.Context(), func(ctx context.Context, prompt string) (string, error) {
+				return job.Run(ctx, runtime.HomeDir, prompt)
+			})
 		},
 	}
+}
+
+// takeTurn prints the answer to the prompt on stdin.
+func (a *app) takeTurn(ctx context.Context, answer func(ctx context.Context, prompt string) (string, error)) error {
+	if self, _ := os.Executable(); self != runtime.GuestPath {
+		return a.lastWords(errors.New("an agent runs a model's commands, so it runs only in a sandbox: use `berth ask`"))
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	text, err := readPrompt(ctx, a.stdin)
+	if err == nil {
+		text, err = answer(ctx, text)
+	}
+	if err == nil {
+		fmt.Fprintln(a.stdout, text)
+	}
+	return a.lastWords(err)
 }

@@ -1,9 +1,8 @@
 package main
 
 import (
-	"fmt"
+	"context"
 	"net/http"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -24,19 +23,9 @@ func (a *app) basicAgent() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "basic-agent", Short: "Be the basic agent, inside a sandbox", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if self, _ := os.Executable(); self != runtime.GuestPath {
-				return a.lastWords(fmt.Errorf("the agent runs a model's commands, so it runs only in a sandbox: use `berth ask`"))
-			}
-			ctx, stop := interruptible(cmd.Context())
-			defer stop()
-			text, err := readPrompt(ctx, a.stdin)
-			if err == nil {
-				text, err = own.Turn(ctx, conversation, text)
-			}
-			if err == nil {
-				fmt.Fprintln(a.stdout, text)
-			}
-			return a.lastWords(err)
+			return a.takeTurn(cmd.Context(), func(ctx context.Context, prompt string) (string, error) {
+				return own.Turn(ctx, conversation, prompt)
+			})
 		},
 	}
 	cmd.Flags().StringVar((*string)(&own.API), "api", "chat", "chat or messages")

@@ -54,8 +54,3 @@ func (m machine) fire(t trigger) error {
 	}
 	return err
 }
-
-// diagram draws the table in Mermaid.
-func diagram() (string, error) {
-	return fsm.VisualizeWithType(newMachine(session.New).fsm, fsm.MermaidStateDiagram)
-}

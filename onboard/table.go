@@ -110,15 +110,6 @@ func table() []tableRow {
 	}
 }
 
-// Codes returns every error code with its exit status. That of "interrupted" has the signal's number added.
-func Codes() map[string]int {
-	codes := map[string]int{}
-	for _, row := range table() {
-		codes[row.code] = row.exit
-	}
-	return codes
-}
-
 func as[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok

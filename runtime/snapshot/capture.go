@@ -14,8 +14,6 @@ import (
 type Selection struct {
 	Roots []string
 	Skip  []string // paths, such as workspace/app
-	// Stage is the id of a restore whose staged files are to be left out.
-	Stage string
 	// Rewrite, if set, gives each file and link its stored content or target. It may
 	// change the entry's Size and Target, and must then give that many bytes.
 	Rewrite func(path string, e *Entry, content io.Reader) (io.Reader, error)
@@ -24,11 +22,6 @@ type Selection struct {
 // Capture stores the files of the guest at the other end of c.
 func (s *Store) Capture(ctx context.Context, c Conn, what Selection) (Tree, error) {
 	r := request{Op: opSend, Roots: slices.Sorted(slices.Values(what.Roots)), Skip: what.Skip}
-	for _, root := range r.Roots {
-		if what.Stage != "" {
-			r.Skip = append(slices.Clip(r.Skip), root+"/"+stageName(what.Stage))
-		}
-	}
 	if err := c.ask(r); err != nil {
 		return Tree{}, err
 	}

@@ -191,7 +191,7 @@ func (g guest) serve(request func(Conn) error) error {
 
 func (g guest) capture(s *Store) (tree Tree) {
 	require.NoError(g.t, g.serve(func(c Conn) (err error) {
-		tree, err = s.Capture(g.t.Context(), c, Selection{Roots: []string{Workspace, Home}, Stage: "id"})
+		tree, err = s.Capture(g.t.Context(), c, Selection{Roots: []string{Workspace, Home}, Skip: []string{Workspace + "/" + stageName("id"), Home + "/" + stageName("id")}})
 		return err
 	}))
 	return tree

@@ -8,7 +8,9 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -265,9 +267,20 @@ func troubles() map[string]trouble {
 	}
 }
 
+// documentedCodes gives each error code's exit status. A test of package onboard holds the page to the table.
+func documentedCodes(t *testing.T) map[string]int {
+	codes := map[string]int{}
+	for _, row := range regexp.MustCompile(`(?m)^\| (\d+)[^|]*\|[^|]*\|(.*)\|$`).FindAllStringSubmatch(contentOf(t, testbed.Root()+"/docs/commands.md"), -1) {
+		for code := range strings.FieldsSeq(row[2]) {
+			codes[strings.Trim(code, "`")], _ = strconv.Atoi(row[1])
+		}
+	}
+	return codes
+}
+
 func TestEveryErrorsRemedyLeadsToReady(t *testing.T) {
 	t.Parallel()
-	codes, all := onboard.Codes(), troubles()
+	codes, all := documentedCodes(t), troubles()
 	for _, more := range []map[string]trouble{agentTroubles(), installTroubles(), dailyTroubles(), snapshotTroubles(), checkTroubles(), tapeTroubles()} {
 		maps.Copy(all, more)
 	}

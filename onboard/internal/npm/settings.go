@@ -8,9 +8,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -158,24 +156,6 @@ func notOfTheSystem(certificates string) string {
 		}
 	}
 	return string(kept)
-}
-
-// Secrets returns the tokens and passwords, in each form in which a text might show them.
-func (s Settings) Secrets() (secrets []string) {
-	for _, header := range slices.Sorted(maps.Values(s.Logins)) {
-		scheme, value, _ := strings.Cut(header, " ")
-		secrets = append(secrets, value)
-		if pair, err := base64.StdEncoding.DecodeString(value); err == nil && scheme == "Basic" {
-			_, password, _ := strings.Cut(string(pair), ":")
-			secrets = append(secrets, password)
-		}
-	}
-	if proxy, err := url.Parse(s.Proxy); err == nil {
-		password, _ := proxy.User.Password()
-		_, escaped, _ := strings.Cut(proxy.User.String(), ":")
-		secrets = append(secrets, password, escaped)
-	}
-	return slices.Compact(slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" }))
 }
 
 // registryOf returns the address of the registry that has a package.

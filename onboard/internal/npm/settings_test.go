@@ -59,7 +59,7 @@ func TestAnNpmrcIsReadAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
-func TestEachKindOfLoginBecomesAHeaderAndASecret(t *testing.T) {
+func TestEachKindOfLoginBecomesAHeader(t *testing.T) {
 	for _, npmrc := range []string{
 		"registry=https://me:p%40ss@npm.example/",
 		"registry=https://npm.example/\n_auth=bWU6cEBzcw==",
@@ -69,7 +69,6 @@ func TestEachKindOfLoginBecomesAHeaderAndASecret(t *testing.T) {
 		s := settingsOf(t, npmrc)
 		assert.Equal(t, "https://npm.example/", s.Registry, npmrc)
 		assert.Equal(t, "Basic bWU6cEBzcw==", s.login(s.Registry), npmrc)
-		assert.Equal(t, []string{"bWU6cEBzcw==", "p@ss"}, s.Secrets(), npmrc)
 	}
 }
 
@@ -119,7 +118,6 @@ func TestAProxyAndAPrivateCAAreTakenOver(t *testing.T) {
 	s := settingsOf(t, "proxy=http://old:1\nhttps-proxy=http://me:secret@proxy.example:3128\nnoproxy[]=a.example\nnoproxy[]=b.example, c.example")
 	assert.Equal(t, "http://me:secret@proxy.example:3128", s.Proxy)
 	assert.Equal(t, "a.example,b.example,c.example", s.NoProxy)
-	assert.Equal(t, []string{"secret"}, s.Secrets())
 }
 
 func TestBadSettingsAreRefusedWithTheCauseAndWithoutAPassword(t *testing.T) {

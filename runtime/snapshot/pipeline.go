@@ -49,7 +49,10 @@ func pipeline(ctx context.Context, produce func(add func(step) (*batch, error)) 
 		}
 		err := produce(func(next step) (*batch, error) {
 			if b == nil || filled >= chunkSize || len(b.steps) == mostSteps {
-				dispatch()
+				// A batch may just have been dropped, and none may follow the gap.
+				if dispatch(); ctx.Err() != nil {
+					return nil, context.Cause(ctx)
+				}
 				select {
 				case b = <-spare:
 					b.steps, b.data, filled = b.steps[:0], b.data[:0], 0

@@ -100,7 +100,7 @@ func troubles() map[string]trouble {
 			run, stdout, _ := holdModel(s, s.Line("--json")...)
 			require.NoError(s.T, run.Process.Signal(syscall.SIGINT))
 			require.Error(s.T, run.Wait())
-			return outcome{Status: run.ProcessState.ExitCode() - int(syscall.SIGINT), Stdout: stdout.String()}, nil
+			return outcome{Status: run.ProcessState.ExitCode(), Stdout: stdout.String()}, nil
 		}},
 		"bad_usage":         leading(plainly("onboard", "demo", "--no-such-flag")),
 		"bad_name":          plainly("onboard", "Demo", "--provider", "echo"),

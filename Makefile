@@ -1,6 +1,6 @@
 GO      ?= go
 PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+VERSION ?= $(shell sh cmd/berth/scripts/version.sh)
 
 export CGO_ENABLED ?= 0
 # Go's own stamp fails the build in a clone that another user owns, as under sudo.
@@ -10,14 +10,20 @@ export GOFLAGS := $(shell $(GO) env GOFLAGS) -buildvcs=false
 PACKAGES = ./... $(addprefix ./,$(sort $(dir $(wildcard testdata/*/*.go))))
 
 BUILD = CGO_ENABLED=0 $(GO) build -ldflags '-s -w -X main.release=$(VERSION)'
-# A sandbox is Linux, so on another system the guest is a second file.
-GUEST = $(if $(filter linux,$(shell $(GO) env GOOS)),,bin/berth-linux-$(shell $(GO) env GOARCH))
+# These flags have a build cache of their own, so only releases and builds for other platforms take them.
+PORTABLE = -trimpath -gcflags=all=-dwarf=false
 
-.PHONY: build run test agents race fuzz soak bench lint images install bubblewrap
+# A sandbox is Linux, of its engine's architecture. These are the guests that bin/berth cannot be.
+ARCH   := $(shell $(GO) env GOARCH)
+GUESTS := $(filter-out bin/berth-$(shell $(GO) env GOOS)-$(ARCH),bin/berth-linux-amd64 bin/berth-linux-arm64)
 
-build: ## a static bin/berth
+.PHONY: build run test agents race fuzz soak bench vet lint images share install uninstall dist dist-test bubblewrap $(GUESTS)
+
+build: $(filter %-$(ARCH),$(GUESTS)) ## a static bin/berth, and on macOS its guest
 	$(BUILD) -o bin/berth ./cmd/berth
-	$(if $(GUEST),GOOS=linux $(BUILD) -o $(GUEST) ./cmd/berth)
+
+$(GUESTS): bin/berth-linux-%:
+	GOOS=linux GOARCH=$* $(BUILD) $(PORTABLE) -o $@ ./cmd/berth
 
 run: build bubblewrap ## onboard a sandbox called demo, and show it at work
 	@sh cmd/berth/scripts/demo.sh bin/berth
@@ -40,17 +46,31 @@ soak: bubblewrap ## ten minutes of work while gateways, guests and the engine ar
 bench: bubblewrap ## Berth beside its peers, with medians, ratios and goals
 	@GO='$(GO)' sh testdata/bench.sh
 
-lint:
+vet:
 	$(GO) vet -tags crashtest $(PACKAGES)
+
+lint: vet
 	golangci-lint run $(PACKAGES)
 
 images: build bubblewrap ## the pictures in docs/images, from real output; needs Linux and tmux
 	$(GO) build -o bin/screens ./testdata/screens
 	sh testdata/screens/studio.sh bin/berth bin/screens testdata/screens/scenes.sh docs/images
 
-install: build
-	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 bin/berth $(GUEST) '$(DESTDIR)$(PREFIX)/bin'
+share: build
+	sh cmd/berth/scripts/share.sh bin/berth bin/share
+
+install: share $(GUESTS) ## into PREFIX, with the guests, man pages and completions
+	@sh cmd/berth/scripts/install.sh '$(DESTDIR)$(PREFIX)' $(GUESTS)
+
+uninstall: ## the files alone; sandboxes and their state stay
+	cd '$(DESTDIR)$(PREFIX)' && rm -rf bin/berth lib/berth share/doc/berth share/man/man1/berth.1.gz share/man/man1/berth-*.1.gz \
+		share/bash-completion/completions/berth share/zsh/site-functions/_berth share/fish/vendor_completions.d/berth.fish
+
+dist: share ## archives, packages and checksums in dist/; QUICK=1 spares two of the four cold builds
+	VERSION='$(or $(VERSION),0.0.0)' QUICK='$(QUICK)' goreleaser release --snapshot --clean
+
+dist-test: dist bubblewrap ## install from dist/, from a clone and by go install, and onboard with each
+	@GO='$(GO)' sh testdata/run.sh ./testdata/shipping
 
 bubblewrap:
 	@sh cmd/berth/scripts/bubblewrap.sh

@@ -158,6 +158,6 @@ func TestMakeBuildsTheLinuxGuestBesideTheBinaryOnlyOnAnotherSystem(t *testing.T)
 		require.NoError(t, err, "%s", output)
 		return string(output)
 	}
-	require.Regexp(t, `-o bin/berth ./cmd/berth\nGOOS=linux CGO_ENABLED=0 .* -o bin/berth-linux-arm64 `, plan("darwin"))
+	require.Regexp(t, `GOOS=linux GOARCH=arm64 CGO_ENABLED=0 .* -o bin/berth-linux-arm64 .*\n.* -o bin/berth ./cmd/berth\n`, plan("darwin"))
 	require.NotContains(t, plan("linux"), "berth-linux")
 }

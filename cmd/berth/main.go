@@ -84,7 +84,6 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("berth {{.Version}}\n")
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command

@@ -83,8 +83,8 @@ func TestAnUpgradeDisturbsNoSandboxAndARecreateBringsInTheNewGuest(t *testing.T)
 		before := s.Onboard()
 		s.Sh("echo kept >note")
 		guestVersion := func() string { return s.Sh(runtime.GuestPath + " --version") }
-		const old = "berth development\n"
-		current := "berth " + distVersion(t) + "\n"
+		const old = "berth version development\n"
+		current := "berth version " + distVersion(t) + "\n"
 
 		unpack(t, platform, prefix)
 		require.Equal(t, "model heard Hello\n", s.Run(0, "ask", "demo", "Hello").Stdout)

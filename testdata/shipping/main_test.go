@@ -105,7 +105,7 @@ func siteOf(t *testing.T, runtime, binary string) *testbed.Site {
 func requireAnswers(t *testing.T, binary, version string) {
 	t.Helper()
 	s := siteOf(t, testbed.OnBwrap, binary).AsOrdinaryUser()
-	require.Equal(t, "berth "+version+"\n", s.Run(0, "--version").Stdout)
+	require.Equal(t, "berth version "+version+"\n", s.Run(0, "--version").Stdout)
 	s.Onboard()
 	require.Equal(t, "model heard Are you there?\n", s.Run(0, "ask", "demo", "Are you there?").Stdout)
 	s.Run(0, "destroy", "demo", "--yes")

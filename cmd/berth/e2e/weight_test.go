@@ -1,0 +1,19 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"berth/testdata/testbed"
+)
+
+// A template calls methods by name, so once one can run the linker has to keep every
+// exported method: a third more to map, and to upload as the guest. cobra's Set...Template do that.
+func TestTheBinaryExecutesNoTemplate(t *testing.T) {
+	t.Parallel()
+	binary := contentOf(t, testbed.Binary(t))
+	require.True(t, strings.Contains(binary, "cobra.(*Command).ExecuteC"), "the names of functions are not in the binary")
+	require.False(t, strings.Contains(binary, "text/template.(*state).evalField"))
+}

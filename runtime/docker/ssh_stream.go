@@ -92,8 +92,12 @@ func (s *sshStream) explain(err error) error {
 	return &sshError{s.host, s.said.String()}
 }
 
+// Close signals only an ssh that may be stuck in its handshake. One that got through
+// may carry the streams of others, if the user's config shares it.
 func (s *sshStream) Close() error {
-	_ = s.process.Signal(syscall.SIGTERM) // it may be in its handshake, and not reading
+	if !s.heard.Load() {
+		_ = s.process.Signal(syscall.SIGTERM)
+	}
 	return s.UnixConn.Close()
 }
 

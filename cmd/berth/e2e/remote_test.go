@@ -13,6 +13,8 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard"
+	"berth/onboard/gateway"
+	"berth/runtime"
 	"berth/testdata/testbed"
 )
 
@@ -158,9 +160,12 @@ func TestAHostThatIsDownPausesAndALaterLoginsAgentIsUsed(t *testing.T) {
 	s.Sh("test -e /tmp/same-run")
 
 	// The gateway has to connect by itself, with the agent that a command has used.
+	handle := gateway.At(s.Home, runtime.Ref{Name: "demo", ID: id})
+	linked := func() bool { _, err := handle.Report(t.Context()); return err == nil }
 	sshd.Down()
+	testbed.Eventually(t, "the gateway has lost its link", func() bool { return !linked() })
 	sshd.Up()
-	testbed.Eventually(t, "the gateway is back", func() bool { return s.With("SSH_AUTH_SOCK=").Try("exec", "demo", "--", "true").Status == 0 })
+	testbed.Eventually(t, "the gateway has it again", linked)
 
 	killProcesses(s, home.Gateway)
 	logOut()

@@ -2,14 +2,13 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"berth/onboard/agent/turn"
+	"berth/onboard/agent"
 	"berth/runtime"
 )
 
@@ -17,12 +16,8 @@ func (a *app) agentTurn() *cobra.Command {
 	return &cobra.Command{
 		Use: "agent-turn JOB", Short: "Take one turn of an agent, inside a sandbox", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var job turn.Job
-			if err := json.Unmarshal([]byte(args[0]), &job); err != nil {
-				return a.lastWords(err)
-			}
 			return a.takeTurn(cmd.Context(), func(ctx context.Context, prompt string) (string, error) {
-				return job.Run(ctx, runtime.HomeDir, prompt)
+				return agent.RunJob(ctx, args[0], prompt)
 			})
 		},
 	}
@@ -35,7 +30,7 @@ func (a *app) takeTurn(ctx context.Context, answer func(ctx context.Context, pro
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	text, err := readPrompt(ctx, a.stdin)
+	text, err := agent.ReadPrompt(ctx, a.stdin)
 	if err == nil {
 		text, err = answer(ctx, text)
 	}

@@ -2,34 +2,26 @@ package main
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/spf13/cobra"
 
-	"berth/journal/home"
 	"berth/onboard/agent"
-	"berth/onboard/agent/basic"
-	"berth/onboard/inference"
-	"berth/runtime"
-	"berth/runtime/link"
+	"berth/registry"
 )
 
 func (a *app) basicAgent() *cobra.Command {
-	own := basic.Agent{Home: runtime.HomeDir, Model: inference.Client{
-		Endpoint: "http://" + link.InferenceAddr + "/v1", Model: "default", // the gateway puts the real one on
-		Key: home.NewSecret(agent.PlaceholderKey), Transport: new(http.Transport),
-	}}
-	var conversation string
+	var api, conversation string
+	var tools bool
 	cmd := &cobra.Command{
 		Use: "basic-agent", Short: "Be the basic agent, inside a sandbox", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.takeTurn(cmd.Context(), func(ctx context.Context, prompt string) (string, error) {
-				return own.Turn(ctx, conversation, prompt)
+				return agent.RunBasic(ctx, registry.API(api), tools, agent.Turn{Prompt: prompt, Conversation: conversation})
 			})
 		},
 	}
-	cmd.Flags().StringVar((*string)(&own.API), "api", "chat", "chat or messages")
-	cmd.Flags().BoolVar(&own.Tools, "tools", true, "offer the shell")
+	cmd.Flags().StringVar(&api, "api", "chat", "chat or messages")
+	cmd.Flags().BoolVar(&tools, "tools", true, "offer the shell")
 	cmd.Flags().StringVar(&conversation, "conversation", "", "the conversation's id")
 	return cmd
 }

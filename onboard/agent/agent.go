@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"berth/fingerprint"
-	"berth/onboard/agent/turn"
+	"berth/onboard/agent/internal/turn"
 	"berth/onboard/inference"
 	"berth/registry"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/fingerprint"
-	"berth/onboard/agent/turn"
+	"berth/onboard/agent/internal/turn"
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/link"

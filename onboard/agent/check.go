@@ -11,7 +11,7 @@ import (
 	"sync"
 	"unicode"
 
-	"berth/onboard/agent/turn"
+	"berth/onboard/agent/internal/turn"
 	"berth/onboard/inference"
 	"berth/registry"
 )

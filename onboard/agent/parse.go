@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"berth/onboard/agent/turn"
+	"berth/onboard/agent/internal/turn"
 	"berth/onboard/inference"
 	"berth/onboard/internal/yamlfile"
 )

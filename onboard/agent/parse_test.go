@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"berth/onboard/agent/turn"
+	"berth/onboard/agent/internal/turn"
 	"berth/registry"
 )
 

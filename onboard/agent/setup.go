@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"berth/onboard/agent/turn"
+	"berth/onboard/agent/internal/turn"
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/link"

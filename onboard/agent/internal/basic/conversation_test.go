@@ -92,7 +92,7 @@ func TestATurnWaitsForAnotherOfItsConversation(t *testing.T) {
 // withSample gives an agent the stored conversation "c" of format version 1.
 func withSample(t *testing.T) (Agent, *script) {
 	a, model := scripted(t, registry.Chat, says("noted"))
-	sample, err := os.ReadFile("../../../testdata/formats/v1/agent/conversation.jsonl")
+	sample, err := os.ReadFile("../../../../testdata/formats/v1/agent/conversation.jsonl")
 	require.NoError(t, err)
 	require.NoError(t, journal.WriteFile(conversationPath(a.Home, "c"), sample))
 	return a, model

@@ -95,7 +95,7 @@ func TestASessionThatTheAgentHasLostIsBegunAnew(t *testing.T) {
 func TestAStoredSessionOfVersionOneIsContinuedAndADamagedOneIsLeftAlone(t *testing.T) {
 	home := t.TempDir()
 	j := Job{Agent: "a", Conversation: "c", Spec: Spec{Command: []string{"echo", "{{session}}"}}}
-	sample, err := os.ReadFile("../../../testdata/formats/v1/agent/session.json")
+	sample, err := os.ReadFile("../../../../testdata/formats/v1/agent/session.json")
 	require.NoError(t, err)
 	path := conversationPath(home, j.Agent, j.Conversation)
 	require.NoError(t, journal.WriteFile(path, sample))

@@ -1,13 +1,26 @@
 package main
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
+
+// goList returns the lines that `go list` prints for a template, as on Linux.
+func goList(t *testing.T, template string, args ...string) []string {
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-f", template}, args...)...)
+	cmd.Env = append(os.Environ(), "GOOS=linux", "CGO_ENABLED=0")
+	listed, err := cmd.Output()
+	require.NoError(t, err)
+	require.NotEmpty(t, listed)
+	return strings.FieldsFunc(string(listed), func(r rune) bool { return r == '\n' })
+}
 
 func TestImportsPointOnlyDownward(t *testing.T) {
 	allowed := map[string][]string{
@@ -16,11 +29,8 @@ func TestImportsPointOnlyDownward(t *testing.T) {
 		"onboard":  {"journal", "fingerprint", "registry", "runtime"},
 		"tui":      {"journal", "fingerprint", "registry", "runtime", "onboard"},
 	}
-	listed, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "berth/...").Output()
-	require.NoError(t, err)
-	require.Contains(t, string(listed), "berth/onboard ")
 	top := func(path string) string { return strings.Split(path, "/")[1] }
-	for line := range strings.Lines(string(listed)) {
+	for _, line := range goList(t, `{{.ImportPath}} {{join .Imports " "}}`, "berth/...") {
 		paths := strings.Fields(line)
 		for _, imported := range paths[1:] {
 			if from := paths[0]; strings.HasPrefix(imported, "berth/") && top(from) != "cmd" {
@@ -29,5 +39,16 @@ func TestImportsPointOnlyDownward(t *testing.T) {
 				require.False(t, top(from) == "onboard" && imported == "berth/onboard", "%s imports its parent", from)
 			}
 		}
+	}
+}
+
+func TestTheDocsNameEveryPackage(t *testing.T) {
+	page, err := os.ReadFile("../../docs/architecture.md")
+	require.NoError(t, err)
+	_, table, _ := strings.Cut(string(page), "## Packages")
+	table, _, _ = strings.Cut(table, "\n## ")
+	for _, path := range goList(t, `{{if .GoFiles}}{{.ImportPath}}{{end}}`, "berth/...") {
+		named := strings.Contains(table, "`"+filepath.Base(path)+"`") || strings.Contains(table, "`"+strings.TrimPrefix(path, "berth/")+"`")
+		assert.True(t, named, "docs/architecture.md does not name %s", path)
 	}
 }

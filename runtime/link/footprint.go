@@ -15,7 +15,7 @@ const RequestFootprint = "footprint@berth"
 type Footprint struct {
 	Goroutines  int    `json:"goroutines"`
 	Descriptors int    `json:"descriptors"`
-	Heap        uint64 `json:"heap"`     // the bytes that outlive a collection
+	Heap        uint64 `json:"heap"`     // the bytes in use
 	Resident    uint64 `json:"resident"` // bytes, or zero where there is no /proc
 }
 
@@ -28,6 +28,7 @@ func (f Footprint) String() string {
 func OwnFootprint() Footprint {
 	var memory runtime.MemStats
 	runtime.GC()
+	runtime.GC() // a pool's buffers outlive one
 	runtime.ReadMemStats(&memory)
 	f := Footprint{Goroutines: runtime.NumGoroutine(), Heap: memory.HeapAlloc}
 	for _, dir := range []string{"/proc/self/fd", "/dev/fd"} {

@@ -31,9 +31,15 @@ func withReadDeadline(channel ssh.Channel) net.Conn {
 	ours, theirs := net.Pipe()
 	go func() {
 		_, _ = io.Copy(theirs, channel)
-		theirs.Close()
+		_ = closePipe(theirs, ours)
 	}()
 	return channelConn{ours, channel}
+}
+
+// closePipe closes one end. A deadline's timer would keep the whole pipe until it fired, and cannot be stopped afterwards.
+func closePipe(end, timed net.Conn) error {
+	_ = timed.SetDeadline(time.Time{})
+	return end.Close()
 }
 
 type channelConn struct {
@@ -43,7 +49,7 @@ type channelConn struct {
 
 func (c channelConn) Write(p []byte) (int, error) { return c.channel.Write(p) }
 func (c channelConn) CloseWrite() error           { return c.channel.CloseWrite() }
-func (c channelConn) Close() error                { return errors.Join(c.Conn.Close(), c.channel.Close()) }
+func (c channelConn) Close() error                { return errors.Join(closePipe(c.Conn, c.Conn), c.channel.Close()) }
 
 // Join copies between a local stream and a remote one until the remote one ends,
 // then closes both. The end of the local one is passed on as a half-close where

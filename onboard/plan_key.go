@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -179,13 +180,30 @@ func (p *planner) runKeyCommand(ctx context.Context, id home.SecretID) (string, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, keyCommandTimeout)
 	defer cancel()
-	output := &link.Capture{Limit: maxKeyFile}
+	output := keyOutput{&link.Capture{Limit: maxKeyFile}, cancel}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line.Reveal())
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, os.Stderr, time.Second
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	switch err := cmd.Run(); {
+	case output.Dropped() > 0:
+		return "", fmt.Errorf("the command's output is longer than the limit of %d KiB", maxKeyFile>>10)
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return "", fmt.Errorf("the command failed: %w", cmp.Or(ctx.Err(), err))
 	}
 	return output.String(), nil
+}
+
+// keyOutput ends a command that prints more than is kept, and so may never stop.
+type keyOutput struct {
+	*link.Capture
+	end func()
+}
+
+func (o keyOutput) Write(p []byte) (int, error) {
+	if _, _ = o.Capture.Write(p); o.Dropped() > 0 {
+		o.end()
+		return 0, io.ErrShortWrite
+	}
+	return len(p), nil
 }
 
 func (p *planner) warnOfAnotherKey() {

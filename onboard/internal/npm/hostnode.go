@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"berth/runtime"
+	"berth/runtime/link"
 )
 
 // A HostNode is a Node of the user's that a sandbox cannot see, and so gets a
@@ -65,8 +66,10 @@ func ask(getenv func(string) string, program string, args ...string) string {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
-	output, _ := cmd.Output()
-	return string(output)
+	output := &link.Capture{Limit: 16 << 10}
+	cmd.Stdout = output
+	_ = cmd.Run()
+	return output.String()
 }
 
 // ofTheSystem reports whether a bubblewrap sandbox sees a path.

@@ -186,3 +186,11 @@ func TestAnEndlessTarballIsRefusedAtTheLimit(t *testing.T) {
 	require.ErrorIs(t, err, ErrFailed)
 	require.ErrorContains(t, err, "the limit of 2048 MiB")
 }
+
+func TestAListMayBeLongerThanItsLongestEntry(t *testing.T) {
+	version := `"1":{"readme":"` + strings.Repeat("a", maxEntry/2) + `"}`
+	list := `{"versions":{` + strings.Repeat(version+",", 2) + version + `}}`
+	var copied strings.Builder
+	require.NoError(t, rewritePackument(&copied, strings.NewReader(list), nil))
+	require.Len(t, copied.String(), len(list))
+}

@@ -8,10 +8,34 @@ import (
 	"io"
 )
 
+// maxEntry bounds what is held of a list: one version, or one other member.
+const maxEntry = 16 << 20
+
+var errLargeEntry = errors.New("an entry is too large")
+
+// An entryReader feeds a decoder, and fails once that holds too much that it has not handed on.
+type entryReader struct {
+	from    io.Reader
+	decoder *json.Decoder
+	read    int64
+}
+
+func (r *entryReader) Read(p []byte) (int, error) {
+	room := maxEntry - (r.read - r.decoder.InputOffset())
+	if room <= 0 {
+		return 0, errLargeEntry
+	}
+	n, err := r.from.Read(p[:min(int64(len(p)), room)])
+	r.read += int64(n)
+	return n, err
+}
+
 // rewritePackument copies a package's list of versions, with the address of each
 // tarball replaced. Some lists are huge, so it holds one version at a time.
 func rewritePackument(to io.Writer, from io.Reader, replace func(version, tarball string) string) error {
-	in, out := json.NewDecoder(from), bufio.NewWriterSize(to, 64<<10)
+	entries := &entryReader{from: from}
+	entries.decoder = json.NewDecoder(entries)
+	in, out := entries.decoder, bufio.NewWriterSize(to, 64<<10)
 	copyValue := func(edit func([]byte) []byte) error {
 		var value json.RawMessage
 		if err := in.Decode(&value); err != nil {

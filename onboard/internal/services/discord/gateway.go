@@ -95,7 +95,7 @@ func (l *listener) run(ctx context.Context, address string, current *session) (h
 		return false, err
 	}
 	defer conn.Close()
-	conn.SetReadLimit(maxRead)
+	conn.SetReadLimit(messaging.MaxAnswer)
 	socket := &socket{conn: conn, patience: l.Patience}
 	var interval time.Duration
 	for deadline := time.Now().Add(l.Patience); ; {

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -20,7 +21,6 @@ import (
 
 const (
 	apiVersion = "10"
-	maxRead    = 16 << 20 // of one answer or event; the one that describes a server can be large
 )
 
 // rest returns a client for one request. A shared one would sleep through a rate
@@ -71,8 +71,12 @@ func (s *service) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	response.Body = http.MaxBytesReader(nil, response.Body, maxRead)
 	if response.StatusCode/100 == 2 {
+		body, err := messaging.ReadAnswer(response.Body)
+		if err != nil {
+			return nil, err
+		}
+		response.Body = io.NopCloser(bytes.NewReader(body))
 		return response, nil
 	}
 	defer response.Body.Close()

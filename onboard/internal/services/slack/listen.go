@@ -64,7 +64,7 @@ func (s *service) connection(ctx context.Context, inbox messaging.Receiver) erro
 	connected := sync.OnceFunc(inbox.Connected)
 	expectLife := func() error { return conn.SetReadDeadline(time.Now().Add(s.pingInterval() + s.Patience)) }
 	pong := conn.PingHandler()
-	conn.SetReadLimit(maxRead)
+	conn.SetReadLimit(messaging.MaxAnswer)
 	conn.SetPingHandler(func(data string) error {
 		_ = expectLife() // fails only once closed, which the read finds
 		return pong(data)

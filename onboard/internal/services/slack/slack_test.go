@@ -84,7 +84,7 @@ func TestAnAnswerThatIsNotOKIsSorted(t *testing.T) {
 		{"auth.test", `{"ok":true,"app_id":"A1"}`, messaging.TokenRefused, "no bot user"},
 		{"auth.test", `{"ok":false,"user_id":"U1"}`, messaging.Unavailable, "not Slack's"},
 		{"auth.test", `<html>`, messaging.Unavailable, "not Slack's"},
-		{"auth.test", strings.Repeat(" ", 5<<20), messaging.Unavailable, "larger than 4 MiB"},
+		{"auth.test", strings.Repeat(" ", messaging.MaxAnswer+1), messaging.Unavailable, "the limit of 16 MiB"},
 		{open, `{"ok":false,"error":"invalid_auth"}`, messaging.TokenRefused, "SLACK_APP_TOKEN"},
 		{open, `{"ok":false,"error":"missing_scope"}`, messaging.Misconfigured, "connections:write"},
 		{open, `{"ok":true}`, messaging.Unavailable, "no URL"},

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -18,9 +17,6 @@ import (
 
 	"berth/onboard/messaging"
 )
-
-// maxRead bounds an answer and an envelope. A post of 40,000 characters, with its blocks, is far below it.
-const maxRead = 4 << 20
 
 // web is the library's HTTP client. It finds where the methods are, and sees what the library overlooks.
 type web struct {
@@ -73,13 +69,9 @@ func (w *web) call(original *http.Request, atBase bool) (*http.Response, slackap
 	if err != nil {
 		return nil, answer, err
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxRead+1))
-	response.Body.Close()
+	body, err := messaging.ReadAnswer(response.Body)
 	if err != nil {
 		return nil, answer, err
-	}
-	if len(body) > maxRead {
-		return nil, answer, fmt.Errorf("the answer is larger than %d MiB", maxRead>>20)
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	_ = json.Unmarshal(body, &answer) // what does not parse is not "ok"

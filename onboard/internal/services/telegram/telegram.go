@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -22,8 +21,7 @@ import (
 )
 
 const (
-	maxMessage = 4096 // UTF-16 code units
-	maxAnswer  = 16 << 20
+	maxMessage = 4096            // UTF-16 code units
 	typingLife = 4 * time.Second // Telegram shows it for five
 )
 
@@ -62,9 +60,11 @@ func (c jsonClient) RequestWithContext(ctx context.Context, token, method string
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
+	if body, err = messaging.ReadAnswer(response.Body); err != nil {
+		return nil, err
+	}
 	var answer gotgbot.Response
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&answer); err != nil {
+	if err := json.Unmarshal(body, &answer); err != nil {
 		return nil, fmt.Errorf("%s answered %s, and not as the Bot API does: %w", request.Host, response.Status, err)
 	}
 	if !answer.Ok {

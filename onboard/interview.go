@@ -20,7 +20,8 @@ import (
 // The answers are in the journal and nowhere else. The next question is worked
 // out from them, and the run reads them from there, so nothing is asked twice.
 type Interview struct {
-	Berth
+	Berth Berth
+
 	stored
 	request Request
 	lock    *nameLock
@@ -144,7 +145,7 @@ func (iv *Interview) recordRequest(ctx context.Context) error {
 
 func (iv *Interview) reload() (err error) {
 	iv.latest.Close()
-	iv.stored, err = iv.load(iv.request.Name)
+	iv.stored, err = iv.Berth.load(iv.request.Name)
 	return err
 }
 
@@ -153,7 +154,7 @@ func (iv *Interview) startOver(ctx context.Context) error {
 	if iv.request.Fresh = false; !iv.known() {
 		return nil
 	}
-	if result := iv.Onboard(ctx, Request{Name: iv.request.Name, Fresh: true, Wait: iv.request.Wait, lock: iv.lock}, nil); result.Error != nil {
+	if result := iv.Berth.Onboard(ctx, Request{Name: iv.request.Name, Fresh: true, Wait: iv.request.Wait, lock: iv.lock}, nil); result.Error != nil {
 		return result.Error
 	}
 	return iv.reload()
@@ -171,7 +172,7 @@ func (iv *Interview) record(ctx context.Context, answer session.Answer, secret h
 		}
 	}
 	if !iv.latest.Unfinished() {
-		if iv.latest, err = iv.sessions().Next(iv.request.Name); err != nil {
+		if iv.latest, err = iv.Berth.sessions().Next(iv.request.Name); err != nil {
 			return err
 		}
 	}
@@ -182,11 +183,11 @@ func (iv *Interview) record(ctx context.Context, answer session.Answer, secret h
 		return err
 	}
 	if answer.Secret != "" {
-		if err := iv.Home.WriteSecret(answer.Secret, secret); err != nil {
+		if err := iv.Berth.Home.WriteSecret(answer.Secret, secret); err != nil {
 			return err
 		}
 	}
-	return iv.Home.PruneSecrets(iv.request.Name, iv.secrets())
+	return iv.Berth.Home.PruneSecrets(iv.request.Name, iv.secrets())
 }
 
 // Trail returns the answers so far.

@@ -137,7 +137,7 @@ func (iv *Interview) Back() bool {
 			iv.redo = nil
 		}
 		return iv.record(ctx, session.Answer{Question: answers[last].Question, Withdrawn: true}, home.Secret{}) == nil
-	case !iv.askedName || iv.lock == nil || iv.row.Exists() || iv.sessions().Erase(iv.request.Name) != nil:
+	case !iv.askedName || iv.lock == nil || iv.row.Exists() || iv.Berth.sessions().Erase(iv.request.Name) != nil:
 		return false
 	}
 	iv.Close()

@@ -27,7 +27,7 @@ type pending struct {
 }
 
 func (iv *Interview) draft(ctx context.Context, unchecked ...pending) (*draft, error) {
-	r := &run{Berth: iv.Berth, stored: iv.stored, request: iv.request, machine: newMachine(session.New), keyring: newKeyring(iv.Home, iv.stored)}
+	r := &run{Berth: iv.Berth, stored: iv.stored, request: iv.request, machine: newMachine(session.New), keyring: newKeyring(iv.Berth.Home, iv.stored)}
 	d, answers := &draft{iv: iv}, iv.answers()
 	for _, p := range unchecked {
 		p.answer.Secret = r.keyring.add(p.secret)

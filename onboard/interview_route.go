@@ -35,7 +35,7 @@ func runningServers(ctx context.Context) map[string][]string {
 }
 
 func (d *draft) foundKeys(variables []string) []string {
-	return slices.DeleteFunc(slices.Clone(variables), func(name string) bool { return d.iv.Getenv(name) == "" })
+	return slices.DeleteFunc(slices.Clone(variables), func(name string) bool { return d.iv.Berth.Getenv(name) == "" })
 }
 
 // askProvider puts first what is at hand: a server that runs, and then a key that is set.

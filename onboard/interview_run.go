@@ -30,7 +30,7 @@ func (iv *Interview) Run(ctx context.Context, sink Sink) Result {
 	request := iv.request
 	request.lock = iv.lock
 	iv.latest.Close()
-	return iv.Onboard(ctx, request, sink)
+	return iv.Berth.Onboard(ctx, request, sink)
 }
 
 // Retry reports whether a run that failed has left a question to ask, such as
@@ -61,7 +61,7 @@ func (iv *Interview) Command() []string {
 		if !iv.spoke || iv.reload() != nil || !iv.row.HasSandbox() {
 			return nil
 		}
-		options = iv.optionsOf(iv.publishedPlan())
+		options = iv.Berth.optionsOf(iv.publishedPlan())
 	}
 	words, _ := options.words()
 	return append(berth("onboard", iv.request.Name), words...)

@@ -100,7 +100,7 @@ func (d *draft) askChannels(context.Context) *Question {
 	q := &Question{Kind: AskMany, Prompt: "Should it answer in a chat?", Hint: "Choose any, or none. They can be added later."}
 	for _, s := range services.All() {
 		note := ""
-		if d.iv.Getenv(s.Token.Name) != "" {
+		if d.iv.Berth.Getenv(s.Token.Name) != "" {
 			note = "would use " + s.Token.Name
 		}
 		q.Choices = append(q.Choices, Choice{s.Name, s.Title, note})
@@ -110,7 +110,7 @@ func (d *draft) askChannels(context.Context) *Question {
 
 func askToken(service services.Service, token services.Variable) func(*draft, context.Context) *Question {
 	return func(d *draft, _ context.Context) *Question {
-		if d.plan.Channels.Find(service.Name).Name == "" || d.iv.Getenv(token.Name) != "" && !slices.Contains(d.iv.redo, token.Name) {
+		if d.plan.Channels.Find(service.Name).Name == "" || d.iv.Berth.Getenv(token.Name) != "" && !slices.Contains(d.iv.redo, token.Name) {
 			return nil
 		}
 		return &Question{Kind: AskSecret, Prompt: "Paste the " + service.Title + " token (" + token.Name + ").", Hint: "It is " + token.Form + "."}
@@ -119,7 +119,7 @@ func askToken(service services.Service, token services.Variable) func(*draft, co
 
 // askAutostart is for a bot, which is of no use while it is down, and is asked only where a yes can be kept.
 func (d *draft) askAutostart(ctx context.Context) *Question {
-	if service := d.iv.Autostart(); len(d.plan.Channels) == 0 || !service.Available(ctx) || service.State(ctx).Enabled {
+	if service := d.iv.Berth.Autostart(); len(d.plan.Channels) == 0 || !service.Available(ctx) || service.State(ctx).Enabled {
 		return nil
 	}
 	return &Question{Kind: AskOne, Prompt: "Should it come back by itself after a reboot?", Default: yes,

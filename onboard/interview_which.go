@@ -42,7 +42,7 @@ func whichQuestion(names []string) *Question {
 }
 
 func (iv *Interview) askWhich(ctx context.Context) (*Question, error) {
-	all, err := iv.loadAll()
+	all, err := iv.Berth.loadAll()
 	if err != nil {
 		return nil, err
 	}

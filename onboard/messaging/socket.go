@@ -1,21 +1,18 @@
 package messaging
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/base64"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/gorilla/websocket"
+
+	"berth/onboard/internal/outbound"
 )
 
 // DialSocket returns a WebSocket that takes the Transport's proxy and CA, and is closed when ctx ends.
@@ -43,22 +40,8 @@ func (c Config) DialSocket(ctx context.Context, target *url.URL, header http.Hea
 		return conn, err
 	}
 	dialer := websocket.Dialer{NetDialContext: connect, TLSClientConfig: secure, HandshakeTimeout: c.Patience}
-	if proxy != nil && strings.HasPrefix(proxy.Scheme, "socks5") {
-		dialer.Proxy = http.ProxyURL(&url.URL{Scheme: "socks5", User: proxy.User, Host: proxy.Host})
-	} else if proxy != nil {
-		dialer.NetDialContext = func(opening context.Context, network, host string) (net.Conn, error) {
-			port := cmp.Or(proxy.Port(), map[string]string{"https": "443"}[proxy.Scheme], "80")
-			conn, err := connect(opening, network, net.JoinHostPort(proxy.Hostname(), port))
-			if err != nil {
-				return nil, err
-			}
-			if proxy.Scheme == "https" {
-				config := secure.Clone()
-				config.ServerName = proxy.Hostname()
-				conn = tls.Client(conn, config)
-			}
-			return conn, errors.Join(conn.SetDeadline(time.Now().Add(c.Patience)), tunnel(conn, proxy.User, host))
-		}
+	if proxy != nil { // the library's own way knows no https proxy, and panics at a refusal that gives no reason
+		dialer.NetDialContext = outbound.Through(proxy, secure, connect)
 	}
 	socket, response, err := dialer.DialContext(ctx, target.String(), header)
 	if response != nil {
@@ -67,22 +50,4 @@ func (c Config) DialSocket(ctx context.Context, target *url.URL, header http.Hea
 		}
 	}
 	return socket, err
-}
-
-// tunnel asks a proxy for a host. The library's own way knows no https proxy,
-// and panics at a refusal that gives no reason.
-func tunnel(conn net.Conn, user *url.Userinfo, host string) error {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: host}, Host: host, Header: http.Header{}}
-	if user != nil {
-		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-	}
-	if err := request.Write(conn); err != nil {
-		return err
-	}
-	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, 64<<10)), request) //nolint:bodyclose // its body is the tunnel
-	if err == nil && response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the proxy answered %s", response.Status)
-	}
-	return err
 }

@@ -115,7 +115,7 @@ func (w Way) Dial(ctx context.Context) (Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialPatience)
 	defer cancel()
 	if w.proxy != nil {
-		return w.throughProxy(ctx)
+		return w.throughProxy(ctx, new(net.Dialer).DialContext)
 	}
 	return dialFirst(ctx, w.Addresses, w.port)
 }

@@ -11,6 +11,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/proxy"
@@ -24,9 +26,24 @@ func (w Way) forwarded() bool { return w.plain && w.proxy != nil && !w.socks() }
 
 func (w Way) socks() bool { return strings.HasPrefix(w.proxy.Scheme, "socks") }
 
-func (w Way) throughProxy(ctx context.Context) (Conn, error) {
+// A DialFunc makes a TCP connection.
+type DialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Through returns what dials by way of a proxy, for a protocol that no http.Transport carries.
+func Through(proxy *url.URL, trust *tls.Config, dial DialFunc) DialFunc {
+	return func(ctx context.Context, _, address string) (net.Conn, error) {
+		host, port, err := net.SplitHostPort(address)
+		if err != nil {
+			return nil, err
+		}
+		number, _ := strconv.Atoi(port)
+		return Way{host: host, port: number, proxy: proxy, trust: trust}.throughProxy(ctx, dial)
+	}
+}
+
+func (w Way) throughProxy(ctx context.Context, dial DialFunc) (Conn, error) {
 	port := cmp.Or(w.proxy.Port(), map[string]string{"http": "80", "https": "443"}[w.proxy.Scheme], "1080")
-	raw, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(w.proxy.Hostname(), port))
+	raw, err := dial(ctx, "tcp", net.JoinHostPort(w.proxy.Hostname(), port))
 	if err != nil {
 		return nil, fmt.Errorf("the upstream proxy: %w", err)
 	}

@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"berth/onboard/inference"
 	"berth/onboard/internal/services"
+	"berth/onboard/internal/typo"
 	"berth/onboard/internal/yamlfile"
 )
 
@@ -114,7 +114,7 @@ func (c *config) members(mapping *yaml.Node, known []string, visit func(key, val
 }
 
 func unknownKey(key string, known []string) error {
-	if near := inference.Near(strings.ReplaceAll(key, "_", "-"), known); len(near) > 0 {
+	if near := typo.Near(strings.ReplaceAll(key, "_", "-"), known); len(near) > 0 {
 		return fmt.Errorf("unknown key %.40q: did you mean %q?", key, near[0])
 	}
 	return fmt.Errorf("unknown key %.40q: the keys are %s", key, strings.Join(known, ", "))

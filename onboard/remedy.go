@@ -11,6 +11,7 @@ import (
 	"berth/onboard/inference"
 	"berth/onboard/internal/services"
 	"berth/onboard/internal/session"
+	"berth/onboard/internal/typo"
 	"berth/onboard/messaging"
 	"berth/registry"
 	"berth/runtime"
@@ -46,7 +47,7 @@ func validName(s situation, err error) remedy {
 func withoutBadFlag(s situation, err error) remedy {
 	e, _ := errors.AsType[*inputError](err)
 	if typed, _ := s.request.Options.one("provider"); e.flag == "provider" {
-		meant := append(inference.Near(typed, inference.ProviderNames()), "echo")[0]
+		meant := append(typo.Near(typed, inference.ProviderNames()), "echo")[0]
 		return remedy{Command: s.onboard([]string{e.flag}, "--provider", meant)}
 	}
 	if e.flag == "snapshot" && s.plan.Seed != "" { // which is recorded, so leaving the flag out would change nothing

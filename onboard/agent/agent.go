@@ -11,7 +11,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/agent/internal/turn"
-	"berth/onboard/inference"
+	"berth/onboard/internal/typo"
 	"berth/registry"
 )
 
@@ -81,7 +81,7 @@ func builtIn(name string) Agent {
 func LookUp(text string) (Agent, error) {
 	name, version, pinned := strings.Cut(strings.TrimSpace(text), "@")
 	if name = strings.ToLower(name); !slices.Contains(Names(), name) {
-		if near := inference.Near(name, Names()); len(near) > 0 {
+		if near := typo.Near(name, Names()); len(near) > 0 {
 			return Agent{}, fmt.Errorf("no such agent: did you mean %s?", near[0])
 		}
 		return Agent{}, fmt.Errorf("no such agent: there are %s, or give the path of a manifest", strings.Join(Names(), ", "))

@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"berth/onboard/agent/internal/turn"
-	"berth/onboard/inference"
+	"berth/onboard/internal/typo"
 	"berth/onboard/internal/yamlfile"
 )
 
@@ -159,7 +159,7 @@ func (at lines) checkText(key, text string) error {
 }
 
 func likely(typed string, known []string) string {
-	if near := inference.Near(typed, known); len(near) > 0 {
+	if near := typo.Near(typed, known); len(near) > 0 {
 		return fmt.Sprintf("did you mean %q?", near[0])
 	}
 	return "there are " + strings.Join(known, ", ")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"berth/onboard/internal/typo"
 	"berth/registry"
 )
 
@@ -64,7 +65,7 @@ func (c Client) suggest(ctx context.Context, err error) error {
 	}
 	// A list may have a model that this account cannot use, and offering that again is no remedy.
 	names = slices.DeleteFunc(names, func(name string) bool { return name == c.Model })
-	if e.Fault, e.Models = UnknownModel, Near(c.Model, names); len(e.Models) == 0 {
+	if e.Fault, e.Models = UnknownModel, typo.Near(c.Model, names); len(e.Models) == 0 {
 		e.Models = names[:min(len(names), 10)]
 	}
 	return err

@@ -5,11 +5,9 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
+	"berth/onboard/internal/typo"
 	"berth/registry"
 )
 
@@ -58,28 +56,8 @@ func LookUp(name string) (Provider, error) {
 			return p, nil
 		}
 	}
-	if near := Near(name, ProviderNames()); len(near) > 0 {
+	if near := typo.Near(name, ProviderNames()); len(near) > 0 {
 		return Provider{}, fmt.Errorf("no such provider: did you mean %s?", near[0])
 	}
 	return Provider{}, fmt.Errorf("no such provider: there are %s", strings.Join(ProviderNames(), ", "))
-}
-
-// Near returns up to three names that are close to a mistyped one, the closest first.
-func Near(typed string, names []string) []string {
-	const longest = 200
-	typed = strings.ToLower(typed[:min(len(typed), longest)])
-	distances := map[string]int{}
-	var near []string
-	for _, name := range names {
-		if len(name) > longest {
-			continue
-		}
-		lower := strings.ToLower(name)
-		distances[name] = levenshtein.ComputeDistance(typed, lower)
-		if distances[name] <= max(2, len(typed)/3) || len(typed) > 2 && strings.Contains(lower, typed) {
-			near = append(near, name)
-		}
-	}
-	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
-	return near[:min(len(near), 3)]
 }

@@ -58,13 +58,6 @@ func TestAProviderIsFoundHoweverItIsSpelled(t *testing.T) {
 	require.ErrorContains(t, err, "there are openai, anthropic")
 }
 
-func TestNearNamesComeClosestFirst(t *testing.T) {
-	names := []string{"whisper-1", "meta/llama-3.1-8b", "gpt-4.1", "gpt-4o"}
-	assert.Equal(t, []string{"gpt-4o", "gpt-4.1"}, Near("GPT-4p", names))
-	assert.Equal(t, []string{"meta/llama-3.1-8b"}, Near("llama", names))
-	assert.Empty(t, Near("claude", names))
-}
-
 func TestTheKeyGoesWhereEachAPIReadsIt(t *testing.T) {
 	for _, c := range []struct {
 		provider, key string

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"berth/journal"
 	"berth/journal/home"
@@ -91,7 +91,7 @@ var (
 	errNoAnswer        = errors.New("the input ended before the question was answered")
 	errNoChannel       = errors.New("it has no chat channel")
 	errStopped         = errors.New("it is stopped")
-	errSandboxGone     = errors.New("the sandbox is gone, though its files are there")
+	errSandboxGone     = errors.New("the sandbox is gone")
 	errServerDown      = errors.New("its model server is not running")
 	errFilesMissing    = errors.New("its workspace or home folder is missing, and Berth will not start over on an empty one")
 	errRowLost         = errors.New("the row is gone, though a journal says that it was published")
@@ -208,10 +208,12 @@ func (s situation) again(more ...string) []string {
 
 // Quote returns words as a shell would have to be given them.
 func Quote(words ...string) string {
-	plain := regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	special := func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_@%+=:,./-", r)
+	}
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !plain.MatchString(word) {
+		if quoted[i] = word; word == "" || strings.ContainsFunc(word, special) {
 			quoted[i] = fmt.Sprintf("'%s'", strings.ReplaceAll(word, "'", `'\''`))
 		}
 	}

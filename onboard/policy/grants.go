@@ -38,11 +38,11 @@ func OpenGrants(dir string) Grants {
 	return Grants{newStore(dir, "grants", journal.KindOf[ruling]())}
 }
 
-// rulings are the grants as they stood when they were read.
-type rulings map[Rule]verdict
+// Rulings are the grants as they stood when they were read.
+type Rulings map[Rule]verdict
 
 // Read returns the last word on each rule.
-func (g Grants) Read() (rulings, error) {
+func (g Grants) Read() (Rulings, error) {
 	records, err := g.records()
 	return rulingsIn(records), err
 }
@@ -57,15 +57,15 @@ func (g Grants) records() ([]ruling, error) {
 }
 
 // Granted reports whether a rule is in force whatever --allow says.
-func (r rulings) Granted(rule Rule) bool { return r[rule] == allowed }
+func (r Rulings) Granted(rule Rule) bool { return r[rule] == allowed }
 
 // removed reports whether a rule is out of force whatever --allow says.
-func (r rulings) removed(rule Rule) bool {
+func (r Rulings) removed(rule Rule) bool {
 	return r[rule] != "" && r[rule] != allowed && r[rule] != reinstated
 }
 
 // InForce returns the rules of --allow and those granted, less those removed, in order.
-func (r rulings) InForce(settings []string) []Rule {
+func (r Rulings) InForce(settings []string) []Rule {
 	rules := slices.DeleteFunc(slices.Collect(maps.Keys(r)), func(rule Rule) bool { return !r.Granted(rule) })
 	for _, rule := range settings {
 		rules = append(rules, Rule(rule))
@@ -79,7 +79,7 @@ type RefusedError struct{ error }
 
 // Allow puts rules in force.
 func (g Grants) Allow(ctx context.Context, rules []Rule) error {
-	return g.rule(ctx, allowed, func(now rulings) ([]Rule, error) {
+	return g.rule(ctx, allowed, func(now Rulings) ([]Rule, error) {
 		added := slices.DeleteFunc(slices.Clone(rules), now.Granted)
 		if len(now.InForce(nil))+len(added) > maxRules {
 			return nil, RefusedError{errTooMany}
@@ -91,7 +91,7 @@ func (g Grants) Allow(ctx context.Context, rules []Rule) error {
 // Remove takes rules out of force, whether they were granted or are among the settings.
 // One that is removed already is no error, so that the command can be repeated.
 func (g Grants) Remove(ctx context.Context, rules []Rule, settings []string) error {
-	return g.rule(ctx, removed, func(now rulings) ([]Rule, error) {
+	return g.rule(ctx, removed, func(now Rulings) ([]Rule, error) {
 		inForce, left := now.InForce(settings), slices.DeleteFunc(slices.Clone(rules), now.removed)
 		for _, rule := range left {
 			if slices.Contains(inForce, rule) {
@@ -112,7 +112,7 @@ func (g Grants) Reinstate(ctx context.Context, rules []Rule) error {
 	if now, err := g.Read(); err != nil || !slices.ContainsFunc(rules, now.removed) {
 		return err
 	}
-	return g.rule(ctx, reinstated, func(now rulings) ([]Rule, error) {
+	return g.rule(ctx, reinstated, func(now Rulings) ([]Rule, error) {
 		return slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return !now.removed(rule) }), nil
 	})
 }
@@ -120,11 +120,11 @@ func (g Grants) Reinstate(ctx context.Context, rules []Rule) error {
 // Reset replaces the log, in one step, by one under which nothing is in force. A
 // damaged log may have held the removal of any rule among the settings.
 func (g Grants) Reset(ctx context.Context, settings []string) error {
-	return g.locked(ctx, func() error { return journal.WriteLog(g.path, rulingsOf(removed, rulings{}.InForce(settings))...) })
+	return g.locked(ctx, func() error { return journal.WriteLog(g.path, rulingsOf(removed, Rulings{}.InForce(settings))...) })
 }
 
 // rule passes a verdict on the rules that choose returns. It is one write, so a kill leaves all or none.
-func (g Grants) rule(ctx context.Context, v verdict, choose func(rulings) ([]Rule, error)) error {
+func (g Grants) rule(ctx context.Context, v verdict, choose func(Rulings) ([]Rule, error)) error {
 	return g.locked(ctx, func() error {
 		earlier, err := g.records()
 		if err != nil {
@@ -144,8 +144,8 @@ func (g Grants) rule(ctx context.Context, v verdict, choose func(rulings) ([]Rul
 	})
 }
 
-func rulingsIn(records []ruling) rulings {
-	rulings := rulings{}
+func rulingsIn(records []ruling) Rulings {
+	rulings := Rulings{}
 	for _, r := range records {
 		rulings[r.Rule] = r.Verdict
 	}

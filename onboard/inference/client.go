@@ -52,8 +52,8 @@ func (c Client) Close() {
 	}
 }
 
-// Path returns an API's path below the endpoint.
-func Path(api registry.API) string {
+// pathOf returns an API's path below the endpoint.
+func pathOf(api registry.API) string {
 	if api == registry.Chat {
 		return "/chat/completions"
 	}

@@ -68,7 +68,7 @@ func (c Client) Complete(ctx context.Context, api registry.API, request Request)
 	if err != nil {
 		return reply, err
 	}
-	err = c.send(ctx, api, At(c.Endpoint, Path(api)), payload, func(body []byte) (ok bool) {
+	err = c.send(ctx, api, At(c.Endpoint, pathOf(api)), payload, func(body []byte) (ok bool) {
 		reply, ok = decode(body)
 		return ok
 	})

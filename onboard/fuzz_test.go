@@ -1,0 +1,28 @@
+package onboard
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func FuzzAConfigFileIsReadOrRefusedByName(f *testing.F) {
+	f.Add("version: 1\nname: demo\nprovider: echo\nenv: {A: b}\nmount: [a:/b:rw]\nchannel: [telegram]\ntelegram:\n  allowed-users: [1, 2]\n")
+	f.Add(`{"provider": "echo", "env": {"A": "\/\ud83d\ude00"}, "allow": ["npm"]}`)
+	f.Add("env: &a {A: *a}\nallow: &b [*b]\n---\n")
+	path := filepath.Join(f.TempDir(), "berth.yaml")
+	f.Fuzz(func(t *testing.T, text string) {
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		c, err := readConfig(t.Context(), path)
+		if err != nil {
+			require.ErrorContains(t, err, path)
+			return
+		}
+		for name := range c.options {
+			require.True(t, slices.ContainsFunc(Flags(), func(flag Flag) bool { return flag.Name == name }), "%q is no flag", name)
+		}
+	})
+}

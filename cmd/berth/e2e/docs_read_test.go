@@ -33,7 +33,8 @@ func docBlocks(page string) (blocks []docBlock) {
 		case open:
 			next.text += strings.TrimPrefix(line, indent) + "\n"
 		case fence:
-			next.line, next.language, indent = i+1, info, line[:strings.Index(line, "`")]
+			next.line, next.language = i+1, info
+			indent, _, _ = strings.Cut(line, "`")
 		case marker != nil && marker[1] == "before":
 			next.before = append(next.before, marker[2])
 		case marker != nil:

@@ -43,6 +43,7 @@ func (r *docReader) site() *testbed.Site {
 	s := testbed.NewSite(r.t, testbed.OnBwrap)
 	r.s, r.model = s, testbed.NewToolModel(r.t)
 	s.Env["PATH"] = filepath.Dir(s.Binary) + ":" + s.Env["PATH"]
+	s.Env["npm_config_registry"] = r.model.URL // which has no package
 	withGitUser(s)
 	hostGit(s, docProject)
 	withUserSystemd(s)
@@ -105,7 +106,7 @@ func (r *docReader) addClaudeCode() {
 var (
 	docExport   = regexp.MustCompile(`(\w+)=(\S+)`)
 	docSandbox  = regexp.MustCompile(`\b(demo|work)\b`)
-	docProvider = regexp.MustCompile(`--provider (openai|anthropic|nvidia|openrouter|gemini|ollama|vllm|lmstudio)( |$)`)
+	docProvider = regexp.MustCompile(`--provider[ =](\S+)`)
 	docPort     = regexp.MustCompile(`--publish (\d+)`)
 	docComment  = regexp.MustCompile(` +# .*`)
 	docNoCgroup = regexp.MustCompile(`(?m)^warning: .*cannot limit memory.*\n`)
@@ -160,11 +161,11 @@ func (r *docReader) export(command string) {
 
 // toStandIn keeps a provider's usual address from being dialled.
 func (r *docReader) toStandIn(command string) string {
-	if strings.Contains(command, "--endpoint") {
-		require.Contains(r.t, command, r.model.URL, "%s: only the stand-in may be dialled", r.at)
+	require.NotContains(r.t, command, "--endpoint", "%s: only the stand-in may be dialled", r.at)
+	if strings.Contains(command, "--provider echo") || strings.Contains(command, ".gguf") {
 		return command
 	}
-	return docProvider.ReplaceAllString(command, "--provider $1 --endpoint "+r.model.URL+" --api-key-env MODEL_KEY ")
+	return docProvider.ReplaceAllString(command, "--provider $1 --endpoint "+r.model.URL+" --api-key-env MODEL_KEY")
 }
 
 // provide gives a command its ports, and demo or work, of which a page may speak as sandboxes that the reader has.

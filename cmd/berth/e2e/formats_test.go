@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"flag"
@@ -45,10 +46,8 @@ func writeState(t *testing.T) string {
 
 	dir := cmp.Or(*keepState, t.TempDir()+"/state")
 	require.NoDirExists(t, dir, "a sample stands for state that people have, and is never rewritten")
-	copyState(t, s.Home.Dir(), dir, func(text []byte) []byte {
-		require.NotContains(t, string(text), s.Dir)
-		return text
-	})
+	// A gateway's last words may name a path of this machine.
+	copyState(t, s.Home.Dir(), dir, func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(s.Dir), []byte("/home/user")) })
 	return dir
 }
 

@@ -1,4 +1,4 @@
-package e2e
+package bench
 
 import (
 	"bytes"
@@ -18,10 +18,10 @@ import (
 	"berth/testdata/testbed"
 )
 
-// A snapCost is what one command took. The memory is in megabytes, at its peak.
-type snapCost struct {
-	wall, cpu   time.Duration
-	host, guest float64
+// A cost is what one command took. The memory is in megabytes, at its peak.
+type cost struct {
+	wall   time.Duration
+	memory float64
 }
 
 // BenchmarkSnapshot takes turns with tar and zstd, so that both meet the same load. Berth's
@@ -34,57 +34,51 @@ func BenchmarkSnapshot(b *testing.B) {
 			s := testbed.NewSite(b, testbed.OnBwrap)
 			s.Onboard()
 			workspace := filepath.Join(s.Home.Files("demo"), "workspace")
-			snapFill(b, workspace, count)
-			costs := map[string][]snapCost{}
+			fill(b, workspace, count)
+			costs := map[string][]cost{}
 			baseline := func(step, script string) {
-				cost := snapShell(s, script)
-				synced := cost
-				synced.wall += snapShell(s, "sync -f .").wall
-				costs["tar "+step], costs["synced "+step] = append(costs["tar "+step], cost), append(costs["synced "+step], synced)
+				spent := shell(s, script)
+				synced := spent
+				synced.wall += shell(s, "sync -f .").wall
+				costs["tar "+step], costs["synced "+step] = append(costs["tar "+step], spent), append(costs["synced "+step], synced)
 			}
-			for b.Loop() {
-				snapShell(s, "sync -f .")
-				costs["create"] = append(costs["create"], snapWatch(s, "snapshot", "create", "demo", "one"))
+			for range 3 {
+				shell(s, "sync -f .")
+				costs["create"] = append(costs["create"], watch(s, "snapshot", "create", "demo", "one"))
 				baseline("create", "tar -C '"+workspace+"' -cf - . | zstd -q >files.tar.zst")
 				// Moved and not deleted: some file systems are slow to make files just after that.
-				snapShell(s, "mkdir old out && mv '"+workspace+"'/* old && sync -f .")
-				costs["restore"] = append(costs["restore"], snapWatch(s, "snapshot", "restore", "demo", "one", "--yes"))
+				shell(s, "mkdir old out && mv '"+workspace+"'/* old && sync -f .")
+				costs["restore"] = append(costs["restore"], watch(s, "snapshot", "restore", "demo", "one", "--yes"))
 				baseline("restore", "zstd -dc files.tar.zst | tar -C out -xf -")
-				snapShell(s, "diff -r out '"+workspace+"' && mv old out files.tar.zst '"+s.Home.Snapshots("demo")+"' $(mktemp -d -p .)")
+				shell(s, "diff -r out '"+workspace+"' && mv old out files.tar.zst '"+s.Home.Snapshots("demo")+"' $(mktemp -d -p .)")
 			}
-			b.ReportMetric(0, "ns/op")
 			for _, step := range []string{"create", "restore"} {
-				snapReport(b, step, costs[step], costs["tar "+step], costs["synced "+step])
+				noteCosts(fmt.Sprintf("snapshot %s, %d MB in %d files", step, count/50, count), costs[step], costs["tar "+step], costs["synced "+step])
 			}
 		})
 	}
 }
 
-func snapReport(b *testing.B, step string, ours, tar, synced []snapCost) {
-	medians := func(costs []snapCost) (wall, cpu float64) {
-		var walls, cpus []time.Duration
-		for _, cost := range costs {
-			walls, cpus = append(walls, cost.wall), append(cpus, cost.cpu)
+func noteCosts(work string, ours, tar, synced []cost) {
+	wall := func(costs []cost) time.Duration {
+		var walls []time.Duration
+		for _, spent := range costs {
+			walls = append(walls, spent.wall)
 		}
-		return medianMillis(walls), medianMillis(cpus)
+		return median(walls)
 	}
-	wall, cpu := medians(ours)
-	tarWall, tarCPU := medians(tar)
-	syncedWall, _ := medians(synced)
-	var host, guest float64
-	for _, cost := range ours {
-		host, guest = max(host, cost.host), max(guest, cost.guest)
+	noteRatio(work, wall(ours), "tar and zstd", wall(tar), noGoal)
+	noteRatio(work, wall(ours), "with sync", wall(synced), noGoal)
+	var peak float64
+	for _, spent := range ours {
+		peak = max(peak, spent.memory)
 	}
-	for unit, value := range map[string]float64{
-		"ms": wall, "ratio": wall / tarWall, "synced-ratio": wall / syncedWall, "cpu-ms": cpu, "cpu-ratio": cpu / tarCPU, "host-MB": host, "guest-MB": guest,
-	} {
-		b.ReportMetric(value, step+"-"+unit)
-	}
+	note(work, "peak memory, host and guest", peak, "MB", noGoal)
 }
 
-// snapFill makes files of 20 KB on average, no two alike. Seven tenths of the bytes
+// fill makes files of 20 KB on average, no two alike. Seven tenths of the bytes
 // are pieces of Go's own source, and the rest, in a few large files, cannot be compressed.
-func snapFill(b *testing.B, dir string, count int) {
+func fill(b *testing.B, dir string, count int) {
 	root, err := exec.CommandContext(b.Context(), "go", "env", "GOROOT").Output()
 	require.NoError(b, err)
 	sources, _ := filepath.Glob(strings.TrimSpace(string(root)) + "/src/*/*/*.go")
@@ -112,44 +106,43 @@ func snapFill(b *testing.B, dir string, count int) {
 	require.NoError(b, exec.CommandContext(b.Context(), "chown", "-R", "--reference", dir, dir).Run())
 }
 
-func snapShell(s *testbed.Site, script string) (cost snapCost) {
+func shell(s *testbed.Site, script string) (spent cost) {
 	cmd := exec.CommandContext(s.T.Context(), "sh", "-ec", script)
 	cmd.Dir, cmd.Env = s.Dir, []string{"PATH=" + testbed.SearchPath()}
-	cost.wall = timed(func() {
+	spent.wall = timed(func() {
 		output, err := cmd.CombinedOutput()
 		require.NoError(s.T, err, "%s: %.1000s", script, output)
 	})
-	cost.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-	return cost
+	return spent
 }
 
-// snapWatch runs berth, and samples it and the guest that has the files.
-func snapWatch(s *testbed.Site, args ...string) (cost snapCost) {
+// watch runs berth, and samples it and the guest that has the files.
+func watch(s *testbed.Site, args ...string) (spent cost) {
 	var output bytes.Buffer
 	cmd := s.Command(args...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	began, ended := time.Now(), make(chan error)
 	require.NoError(s.T, cmd.Start())
 	go func() { ended <- cmd.Wait() }()
-	var host, guest snapProcess
+	var host, guest watched
 	for host.pid = cmd.Process.Pid; ; {
 		select {
 		case err := <-ended:
 			require.NoError(s.T, err, output.String())
 			require.Positive(s.T, guest.peak, "the guest was never seen")
-			return snapCost{time.Since(began), host.cpu + guest.cpu, host.peak, guest.peak}
+			return cost{time.Since(began), host.peak + guest.peak}
 		case <-time.After(20 * time.Millisecond):
 		}
 		if guest.pid == 0 {
-			guest.pid = snapGuest(host.pid)
+			guest.pid = guestBelow(host.pid)
 		}
 		host.sample()
 		guest.sample()
 	}
 }
 
-// snapGuest looks for that guest among a process's descendants.
-func snapGuest(pid int) int {
+// guestBelow looks for that guest among a process's descendants.
+func guestBelow(pid int) int {
 	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 	if words := strings.Split(string(line), "\x00"); len(words) > 2 && words[1] == "guest" && words[2] == "files" {
 		return pid
@@ -159,7 +152,7 @@ func snapGuest(pid int) int {
 		children, _ := os.ReadFile(list)
 		for word := range strings.FieldsSeq(string(children)) {
 			child, _ := strconv.Atoi(word)
-			if found := snapGuest(child); found != 0 {
+			if found := guestBelow(child); found != 0 {
 				return found
 			}
 		}
@@ -167,21 +160,15 @@ func snapGuest(pid int) int {
 	return 0
 }
 
-type snapProcess struct {
+type watched struct {
 	pid  int
-	cpu  time.Duration
 	peak float64
 }
 
-func (p *snapProcess) sample() {
-	const tick = 10 * time.Millisecond
+func (p *watched) sample() {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.pid))
 	_, peak, _ := strings.Cut(string(status), "VmHWM:")
 	var kibibytes float64
-	var user, system time.Duration
-	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 12 {
-		_, _ = fmt.Sscan(fields[11]+" "+fields[12]+" "+peak, &user, &system, &kibibytes) // a process that has ended has no peak
-	}
-	p.cpu, p.peak = max(p.cpu, (user+system)*tick), max(p.peak, kibibytes*1024/1e6)
+	_, _ = fmt.Sscan(peak, &kibibytes) // a process that has ended has no peak
+	p.peak = max(p.peak, kibibytes*1024/1e6)
 }

@@ -1,0 +1,111 @@
+package bench
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"berth/testdata/testbed"
+)
+
+// clientMode makes this program the client of the gateway's benchmark, which runs
+// on the host and in the sandbox alike. It reads a job a line, and prints its nanoseconds.
+const clientMode = "be-client"
+
+// The jobs. Each names to the model how to answer.
+const (
+	oneRequest = "request"
+	slowStream = "chunks" // the median delay of a chunk, by the clock that host and sandbox share
+	download   = "download"
+	upload     = "upload"
+)
+
+const (
+	downloadSize = 100e6
+	uploadSize   = 18e6
+)
+
+func beClient(endpoint string) int {
+	bodies := map[string]string{upload: strings.Repeat("Some words of a long conversation.\\n", uploadSize/36)}
+	for jobs := bufio.NewScanner(os.Stdin); jobs.Scan(); {
+		took, err := do(endpoint, jobs.Text(), `{"model":"m1","messages":[{"role":"user","content":"Hello. `+bodies[jobs.Text()]+`"}]}`)
+		if err != nil {
+			fmt.Println(err)
+			return 1
+		}
+		fmt.Println(took.Nanoseconds())
+	}
+	return 0
+}
+
+func do(endpoint, job, body string) (time.Duration, error) {
+	request, err := http.NewRequest(http.MethodPost, endpoint+"/v1/chat/completions", strings.NewReader(body)) //nolint:noctx // it ends with its process
+	if err != nil {
+		return 0, err
+	}
+	request.Header = http.Header{"X-Title": {job}, "Authorization": {"Bearer " + testbed.Key}}
+	began := time.Now()
+	answer, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusOK {
+		return 0, fmt.Errorf("the answer is %s", answer.Status)
+	}
+	if job == slowStream {
+		return medianDelay(answer.Body)
+	}
+	size, err := io.Copy(io.Discard, answer.Body)
+	if err == nil && job == download && size < downloadSize {
+		err = fmt.Errorf("only %d bytes came", size)
+	}
+	return time.Since(began), err
+}
+
+func medianDelay(stream io.Reader) (time.Duration, error) {
+	var delays []time.Duration
+	lines := bufio.NewScanner(stream)
+	for lines.Scan() {
+		if stamp, ok := strings.CutPrefix(lines.Text(), "data: "); ok {
+			sent, err := strconv.ParseInt(stamp, 10, 64)
+			if err != nil {
+				return 0, err
+			}
+			delays = append(delays, time.Since(time.Unix(0, sent)))
+		}
+	}
+	return median(delays), lines.Err()
+}
+
+// answerJobs is the model's side of each job.
+func answerJobs(model *testbed.Model) http.HandlerFunc {
+	const event = `data: {"id":"c1","object":"chat.completion.chunk","choices":[{"index":0,"delta":{"content":"word "}}]}` + "\n\n"
+	events := bytes.Repeat([]byte(event), 300)
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch r.Header.Get("X-Title") {
+		case slowStream:
+			w.Header().Set("Content-Type", "text/event-stream")
+			for range 50 {
+				time.Sleep(2 * time.Millisecond) // so that every hop has gone to sleep, as between a model's tokens
+				fmt.Fprintf(w, "data: %d\n\n", time.Now().UnixNano())
+				w.(http.Flusher).Flush()
+			}
+		case download:
+			w.Header().Set("Content-Type", "text/event-stream")
+			for sent := 0; sent < downloadSize; sent += len(events) {
+				_, _ = w.Write(events)
+			}
+		case upload:
+			fmt.Fprint(w, "{}")
+		default:
+			model.Answer(w, r)
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package bench
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"berth/testdata/testbed"
+)
+
+// BenchmarkIdle counts every process that a sandbox keeps: the gateway, the guest,
+// and bubblewrap or the exec that carries the link. It leaves out the engine's own.
+func BenchmarkIdle(b *testing.B) {
+	const settle, watch = 5 * time.Second, 20 * time.Second
+	onBoth(b, func(b *testing.B, s *testbed.Site) {
+		s.Onboard()
+		time.Sleep(settle)
+		pids := processesOf(b, s)
+		resident := func(work string) {
+			note(work+s.Runtime, fmt.Sprint(len(pids), " processes"), sum(b, pids, "status", "VmRSS")*1024/1e6, "MB", atMost(40))
+		}
+		resident("Idle memory, ")
+		switches := func() float64 {
+			return sum(b, pids, "task/*/status", "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")
+		}
+		before := switches()
+		time.Sleep(watch)
+		note("Idle wake-ups, "+s.Runtime, fmt.Sprint("all threads, over ", watch), (switches()-before)/watch.Seconds(), "a second", atMost(1))
+
+		inside, _ := clients(s)
+		turnAbout(3, inside(upload), inside(download))
+		time.Sleep(settle + watch)
+		resident("Idle memory after heavy use, ")
+	})
+}
+
+func processesOf(b *testing.B, s *testbed.Site) []int {
+	pids := slices.Collect(maps.Keys(s.Processes()))
+	for _, c := range s.Containers() {
+		top, err := s.Engine.ContainerTop(b.Context(), c.ID, []string{"-eo", "pid"})
+		require.NoError(b, err)
+		for _, fields := range top.Processes {
+			pid, err := strconv.Atoi(fields[0])
+			require.NoError(b, err)
+			pids = append(pids, pid)
+		}
+	}
+	require.Len(b, pids, 3)
+	return pids
+}
+
+// sum adds up some fields of the processes' files in /proc.
+func sum(b *testing.B, pids []int, files string, fields ...string) (total float64) {
+	for _, pid := range pids {
+		paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/%s", pid, files))
+		require.NotEmpty(b, paths, "process %d has ended", pid)
+		for _, path := range paths {
+			text, _ := os.ReadFile(path) // a thread may have ended
+			for line := range strings.Lines(string(text)) {
+				if name, value, _ := strings.Cut(line, ":"); slices.Contains(fields, name) {
+					number, err := strconv.ParseFloat(strings.Fields(value)[0], 64)
+					require.NoError(b, err)
+					total += number
+				}
+			}
+		}
+	}
+	return total
+}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"berth/runtime/link"
 )
 
 // handOverAddress is abstract, so no workload can unlink or replace it.
@@ -29,7 +31,7 @@ func handOver() error {
 	if _, _, err := conn.WriteMsgUnix([]byte{0}, unix.UnixRights(0, 1), nil); err != nil {
 		return err
 	}
-	_, err = io.Copy(io.Discard, conn)
+	_, err = io.Copy(io.Discard, link.Resting(conn))
 	return err
 }
 
@@ -49,7 +51,7 @@ func dialGuest() (*net.UnixConn, error) {
 func (s *server) receiveLink(conn net.Conn) {
 	defer conn.Close()
 	if stream, err := receivePipes(conn.(*net.UnixConn)); err == nil {
-		s.serve(stream)
+		s.serve(link.Resting(stream))
 	}
 }
 

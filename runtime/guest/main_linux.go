@@ -108,7 +108,7 @@ func (s *server) takeLinks(mode string) error {
 	syscall.CloseOnExec(detach.LockFD)
 	listener, err := detach.Listener()
 	if err == nil {
-		go acceptAll(listener, func(conn net.Conn) { s.serve(conn) })
+		go acceptAll(listener, func(conn net.Conn) { s.serve(link.Resting(conn)) })
 	}
 	return err
 }

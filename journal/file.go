@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"berth/journal/crash"
@@ -114,24 +115,35 @@ func Rename(from, to string) error {
 	})
 }
 
-// MakeDir makes a folder and its parents durably, mode 0700.
-func MakeDir(dir string) error {
-	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+// MakeDir makes folders and their parents durably, mode 0700. All are made before
+// any is synced, so that a file system with a journal commits them together.
+func MakeDir(dirs ...string) error {
+	var parents []string
+	for _, dir := range dirs {
+		for ; !isDir(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			parents = append(parents, filepath.Dir(dir))
+		}
+	}
+	if len(parents) == 0 {
 		return nil
 	}
-	parent := filepath.Dir(dir)
-	if parent != dir {
-		if err := MakeDir(parent); err != nil {
+	for _, dir := range dirs {
+		if err := write("mkdir", dir, func() error { return os.MkdirAll(dir, 0o700) }); err != nil {
 			return err
 		}
 	}
-	return write("mkdir", dir, func() error {
-		// MkdirAll, because it accepts a folder that another process just made.
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return err
+	slices.Sort(parents)
+	for _, parent := range slices.Compact(parents) {
+		if err := syncDir(parent); err != nil {
+			return &WriteError{parent, err}
 		}
-		return syncDir(parent)
-	})
+	}
+	return nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // Remove durably deletes a file or a whole folder. A missing one is no error.

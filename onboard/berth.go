@@ -3,6 +3,8 @@
 package onboard
 
 import (
+	"sync"
+
 	"berth/journal/home"
 	"berth/onboard/internal/session"
 	"berth/registry"
@@ -39,4 +41,19 @@ func (b Berth) place(name string) (registry.Place, error) {
 	engine, err := b.FindEngine()
 	at.Engine = registry.Engine(engine)
 	return at, err
+}
+
+// remember returns a function that looks each key up once, however many ask at a time.
+func remember[K comparable, V any](lookUp func(K) (V, error)) func(K) (V, error) {
+	var mu sync.Mutex
+	asked := map[K]func() (V, error){}
+	return func(key K) (V, error) {
+		mu.Lock()
+		if asked[key] == nil {
+			asked[key] = sync.OnceValues(func() (V, error) { return lookUp(key) })
+		}
+		answer := asked[key]
+		mu.Unlock()
+		return answer()
+	}
 }

@@ -77,6 +77,7 @@ type run struct {
 
 // Onboard brings a sandbox to ready. The last event holds the result too.
 func (b Berth) Onboard(ctx context.Context, request Request, sink Sink) Result {
+	b.Driver = remember(b.Driver) // a driver keeps its connection, and what its engine has said of itself
 	for {
 		r := &run{Berth: b, request: request, lock: request.lock, sink: sink}
 		r.row.Name = request.Name

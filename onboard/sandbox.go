@@ -208,10 +208,10 @@ func (r *run) startPublished(ctx context.Context) error {
 // start runs a sandbox with a new gateway, and returns once the guest has proved its isolation.
 func (r *run) start(ctx context.Context, spec runtime.Spec) (runtime.Evidence, error) {
 	handle := r.gateway(spec.ID)
-	if err := first(handle.Stop(ctx), r.driver.Start(ctx, spec)); err != nil {
+	if err := handle.Stop(ctx); err != nil {
 		return runtime.Evidence{}, err
 	}
-	if err := handle.Start(r.Self); err != nil {
+	if err := handle.StartBeside(ctx, r.Self, func() error { return r.driver.Start(ctx, spec) }); err != nil {
 		return runtime.Evidence{}, err
 	}
 	report, err := handle.Report(ctx)

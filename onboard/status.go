@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,19 +22,12 @@ func (b Berth) instancesOf(ctx context.Context, name string) lookUp {
 		driver    runtime.Driver
 		instances []runtime.Instance
 	}
-	var mu sync.Mutex
-	asked := map[registry.Place]func() (answer, error){}
+	ask := remember(func(at registry.Place) (a answer, err error) {
+		a.driver, a.instances, err = b.list(ctx, at, name)
+		return a, err
+	})
 	return func(at registry.Place) (runtime.Driver, []runtime.Instance, error) {
-		mu.Lock()
-		if asked[at] == nil {
-			asked[at] = sync.OnceValues(func() (a answer, err error) {
-				a.driver, a.instances, err = b.list(ctx, at, name)
-				return a, err
-			})
-		}
-		ask := asked[at]
-		mu.Unlock()
-		a, err := ask()
+		a, err := ask(at)
 		return a.driver, a.instances, err
 	}
 }
@@ -50,7 +41,14 @@ func (b Berth) Status(ctx context.Context, name string) Result {
 // List reports every sandbox, a damaged one as damaged.
 func (b Berth) List(ctx context.Context) ([]Result, error) {
 	all, err := b.loadAll()
-	results, places := make([]Result, len(all)), b.instancesOf(ctx, "")
+	results, listed := make([]Result, len(all)), b.instancesOf(ctx, "")
+	places := func(at registry.Place) (runtime.Driver, []runtime.Instance, error) {
+		driver, instances, err := listed(at)
+		if at.Runtime == Docker {
+			driver = askedOnce{driver}
+		}
+		return driver, instances, err
+	}
 	var group errgroup.Group
 	group.SetLimit(32) // so that gateways that hang are waited for together
 	for i, entry := range all {
@@ -60,6 +58,14 @@ func (b Berth) List(ctx context.Context) ([]Result, error) {
 		})
 	}
 	return results, errors.Join(err, group.Wait())
+}
+
+// askedOnce is an engine that a list asks nothing more. A sandbox that is gone is
+// missing with or without its volumes, and Status tells which.
+type askedOnce struct{ runtime.Driver }
+
+func (askedOnce) Files(context.Context, string) (runtime.Presence, error) {
+	return runtime.AllFiles, nil
 }
 
 func (b Berth) gatewayOf(row registry.Row) gateway.Handle {
@@ -107,8 +113,12 @@ func (b Berth) health(ctx context.Context, s stored, places lookUp) (Status, gat
 	if err != nil {
 		return StatusUnreachable, gateway.Report{}, err
 	}
-	// Only this name's: a list has those of all.
-	own := slices.DeleteFunc(slices.Clone(instances), func(i runtime.Instance) bool { return i.Name != s.row.Name })
+	var own []runtime.Instance // a list has those of all names
+	for _, instance := range instances {
+		if instance.Name == s.row.Name {
+			own = append(own, instance)
+		}
+	}
 	f, err := b.observe(ctx, driver, s.row, s.publishedPlan(), own)
 	if err != nil {
 		return StatusUnreachable, gateway.Report{}, err

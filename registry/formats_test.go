@@ -57,7 +57,7 @@ func TestRowsOfVersion1StillLoad(t *testing.T) {
 	require.NoError(t, err)
 	entries, err := Open(home.At(dir)).List()
 	require.NoError(t, err)
-	require.Equal(t, []entry{{Row: publishedSample()}, {Row: pendingSample()}}, entries)
+	require.Equal(t, []Entry{{Row: publishedSample()}, {Row: pendingSample()}}, entries)
 	require.NoError(t, entries[0].Row.CheckAuthority())
 	assert.Equal(t, []home.SecretID{"next.01", "next.02", "next.03"}, entries[1].Row.Secrets())
 }

@@ -64,16 +64,16 @@ func (g Registry) Names() ([]string, error) {
 	return names, err
 }
 
-// An entry is a row in a list, or the reason why it could not be read.
-type entry struct {
+// An Entry is a row in a list, or the reason why it could not be read.
+type Entry struct {
 	Row Row
 	Err error
 }
 
 // List loads every row.
-func (g Registry) List() ([]entry, error) {
+func (g Registry) List() ([]Entry, error) {
 	names, err := g.Names()
-	entries := make([]entry, len(names))
+	entries := make([]Entry, len(names))
 	for i, name := range names {
 		entries[i].Row, entries[i].Err = g.Load(name)
 	}

@@ -93,7 +93,7 @@ func TestARegistryWithNoListOfKindsIsClosed(t *testing.T) {
 	require.ErrorContains(t, err, `unknown kind "row"`)
 	entries, listErr := closed.List()
 	require.NoError(t, listErr)
-	assert.Equal(t, []entry{{Row{Name: "demo"}, err}}, entries)
+	assert.Equal(t, []Entry{{Row{Name: "demo"}, err}}, entries)
 }
 
 func TestADamagedRowIsRefusedAndStopsNoOther(t *testing.T) {
@@ -122,7 +122,7 @@ func TestADamagedRowIsRefusedAndStopsNoOther(t *testing.T) {
 			good := b.pending("good", me(), localRoute(2))
 			entries, err := b.List()
 			require.NoError(t, err)
-			assert.Equal(t, []entry{{Row{Name: "bad"}, damaged}, {Row: good}}, entries)
+			assert.Equal(t, []Entry{{Row{Name: "bad"}, damaged}, {Row: good}}, entries)
 
 			require.NoError(t, b.Restore(t.Context(), row))
 			assert.Equal(t, row, b.load("bad"))

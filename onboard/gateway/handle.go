@@ -36,11 +36,6 @@ func At(h home.Home, ref runtime.Ref) Handle {
 	return Handle{detach.Process(h.Process(ref.Name, home.Gateway, ref.ID)), h, ref}
 }
 
-// Start launches the gateway unless it runs. self is the path of Berth's own program.
-func (h Handle) Start(self string) error {
-	return h.Process.Start(detach.Command{Args: []string{self, "gateway", h.home.Dir(), h.ref.Name, h.ref.ID}, Listen: true})
-}
-
 // Report asks the gateway how it is, and changes nothing.
 func (h Handle) Report(ctx context.Context) (Report, error) { return h.tell(ctx, orderReport) }
 

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	goruntime "runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,33 +25,48 @@ import (
 //go:embed apparmor.profile
 var AppArmorProfile string
 
-// Check starts a real sandbox, since no setting tells for sure whether one can start.
+// Check makes real namespaces, since no setting tells for sure whether that works. It
+// runs no guest in them, which would double its time: a create has the guest's evidence.
 func (d driver) Check(ctx context.Context, spec runtime.Spec) error {
-	spec.Mounts = nil // their places may be in folders that do not exist yet
-	l, err := d.launch(spec, guest.ModeTrial)
+	program, err := findBubblewrap()
 	if err != nil {
 		return err
+	}
+	if _, err := runtime.FindGuest(d.self, goruntime.GOARCH); err != nil {
+		return err
+	}
+	if err := cmp.Or(d.Supports(ctx, spec), checkNeeds(spec.Needs)); err != nil {
+		return err
+	}
+	l := newLaunch()
+	l.namespaces()
+	l.programs()
+	l.add("--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp")
+	l.command = slices.Concat([]string{program}, l.options, []string{"/bin/sh", "-c", "echo {}"})
+	_, err = try(ctx, l)
+	return err
+}
+
+func (d driver) Trial(ctx context.Context) (bool, error) {
+	l, err := d.launch(runtime.Spec{}, guest.ModeTrial)
+	if err != nil {
+		return true, err
 	}
 	defer l.close()
-	if _, err := hostCgroups().choose(spec.Limits); err != nil {
-		return err
-	}
-	if err := checkNeeds(spec.Needs); err != nil {
-		return err
-	}
-	evidence, complaint, err := try(ctx, l)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
+	evidence, err := try(ctx, l)
 	if err != nil {
-		said := cmp.Or(complaint, "bwrap: "+err.Error())
-		cause := errors.New(said)
-		if aboutNamespaces(said) {
-			cause = fmt.Errorf("%w: %s", runtime.ErrNoNamespaces, said)
-		}
-		return runtime.Unsupported.Because(cause).WithFix(advise(said, sysctl))
+		return true, err
 	}
-	return evidence.Check()
+	return true, evidence.Check()
+}
+
+// refusal explains a sandbox that did not start by what bubblewrap said.
+func refusal(said string) error {
+	cause := errors.New(said)
+	if aboutNamespaces(said) {
+		cause = fmt.Errorf("%w: %s", runtime.ErrNoNamespaces, said)
+	}
+	return runtime.Unsupported.Because(cause).WithFix(advise(said, sysctl))
 }
 
 // aboutNamespaces also knows how AppArmor's restriction shows: the namespace is made, with no rights in it.
@@ -57,21 +74,19 @@ func aboutNamespaces(said string) bool {
 	return strings.Contains(said, "namespace") || strings.Contains(said, "uid map") || strings.Contains(said, "RTM_NEWADDR")
 }
 
-func (d driver) Trial(ctx context.Context) (bool, error) { return true, d.Check(ctx, runtime.Spec{}) }
-
 func (driver) Supports(_ context.Context, spec runtime.Spec) error {
 	if _, err := hostCgroups().choose(spec.Limits); err != nil {
 		return err
 	}
-	return (&launch{made: map[string]bool{"/": true}}).gpus(spec)
+	return newLaunch().gpus(spec)
 }
 
-// try returns as soon as the guest has reported: taking the namespaces down again
+// try returns as soon as the sandbox has reported: taking the namespaces down again
 // takes the kernel as long as all the rest.
-func try(ctx context.Context, l *launch) (evidence runtime.Evidence, complaint string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+func try(ctx context.Context, l *launch) (evidence runtime.Evidence, err error) {
+	limited, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, l.command[0], append([]string{"--die-with-parent"}, l.command[1:]...)...)
+	cmd := exec.CommandContext(limited, l.command[0], append([]string{"--die-with-parent"}, l.command[1:]...)...)
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = []string{}, &stderr, time.Second
 	cmd.ExtraFiles = append(make([]*os.File, detach.FirstFD-3), l.files...)
@@ -79,15 +94,17 @@ func try(ctx context.Context, l *launch) (evidence runtime.Evidence, complaint s
 	if err == nil {
 		err = cmd.Start()
 	}
-	if err != nil {
-		return evidence, "", err
-	}
-	if err := json.NewDecoder(report).Decode(&evidence); err != nil {
+	if err == nil {
+		if err = json.NewDecoder(report).Decode(&evidence); err == nil {
+			go func() { _ = cmd.Wait() }()
+			return evidence, nil
+		}
 		err = cmp.Or(cmd.Wait(), err)
-		return evidence, strings.TrimSpace(stderr.String()), err
 	}
-	go func() { _ = cmd.Wait() }()
-	return evidence, "", nil
+	if ctx.Err() != nil {
+		return evidence, context.Cause(ctx)
+	}
+	return evidence, refusal(cmp.Or(strings.TrimSpace(stderr.String()), "bwrap: "+err.Error()))
 }
 
 func sysctl(name string) string {
@@ -101,6 +118,8 @@ func advise(said string, sysctl func(string) string) string {
 	switch {
 	case strings.Contains(said, "Unknown option"):
 		return "install bubblewrap 0.5 or later" + orDocker
+	case strings.Contains(said, "execvp /bin/sh"):
+		return "the sandbox has only /usr and its like, and this system's shell is elsewhere, as on NixOS: use --runtime docker"
 	case strings.Contains(said, "mount proc"):
 		return "/proc cannot be mounted because parts of it are masked, as in a container: start that container with `--security-opt systempaths=unconfined`" + orDocker
 	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":

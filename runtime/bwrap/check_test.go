@@ -10,6 +10,7 @@ func TestAdviceNamesWhatStandsInTheWay(t *testing.T) {
 	const denied, apparmor = "bwrap: setting up uid map: Permission denied", "kernel.apparmor_restrict_unprivileged_userns"
 	for _, c := range []struct{ said, setting, value, want string }{
 		{"bwrap: Unknown option --perms", apparmor, "1", "bubblewrap 0.5 or later"},
+		{"bwrap: execvp /bin/sh: No such file or directory", apparmor, "1", "shell is elsewhere"},
 		{denied, apparmor, "1", "berth apparmor-profile"},
 		{"bwrap: Can't mount proc on /newroot/proc: Operation not permitted", "", "", "systempaths=unconfined"},
 		{"bwrap: Can't mount proc on /newroot/proc: Operation not permitted", apparmor, "1", "systempaths=unconfined"},

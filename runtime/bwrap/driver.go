@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -98,16 +99,14 @@ func checkNeeds(programs []string) error {
 }
 
 func (d driver) Create(_ context.Context, spec runtime.Spec) error {
-	for _, dir := range d.folders(spec.Name) {
-		if err := journal.MakeDir(dir); err != nil {
-			return err
-		}
+	folders := slices.Sorted(maps.Values(d.folders(spec.Name)))
+	if err := journal.MakeDir(append(folders, string(d.process(spec.Ref)))...); err != nil {
+		return err
+	}
+	for _, dir := range folders {
 		if err := giveAway(dir, os.Chown); err != nil {
 			return &journal.WriteError{Path: dir, Err: err}
 		}
-	}
-	if err := journal.MakeDir(string(d.process(spec.Ref))); err != nil {
-		return err
 	}
 	return d.noteTools(spec)
 }

@@ -33,6 +33,8 @@ type launch struct {
 	err     error
 }
 
+func newLaunch() *launch { return &launch{made: map[string]bool{"/": true}} }
+
 // launch builds the same sandbox for a trial as for real, but for the name's own folders.
 func (d driver) launch(spec runtime.Spec, mode string) (*launch, error) {
 	program, err := findBubblewrap()
@@ -43,8 +45,9 @@ func (d driver) launch(spec runtime.Spec, mode string) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &launch{made: map[string]bool{"/": true}}
+	l := newLaunch()
 	become := l.namespaces()
+	l.programs()
 	l.system()
 	entry := runtime.GuestPath
 	if spec.NoGuestPath { // from a descriptor it needs no copy, which is a third of a throwaway's time
@@ -119,7 +122,7 @@ func (l *launch) namespaces() (become []string) {
 	return []string{strconv.Itoa(uid)}
 }
 
-func (l *launch) system() {
+func (l *launch) programs() {
 	for _, dir := range systemFolders {
 		if target, err := os.Readlink(dir); err == nil {
 			l.add("--symlink", target, dir)
@@ -127,8 +130,17 @@ func (l *launch) system() {
 			l.add("--ro-bind-try", dir, dir)
 		}
 	}
+}
+
+func (l *launch) system() {
 	for _, name := range etcFiles {
-		if _, err := os.Stat("/etc/" + name); err == nil {
+		switch info, err := os.Stat("/etc/" + name); {
+		case err != nil:
+		case info.Mode().IsRegular() && info.Mode()&0o004 != 0:
+			// For each bind bubblewrap reads the whole table of mounts, which takes longer than a copy.
+			l.parents("/etc/" + name)
+			l.add("--perms", "0644", "--file", l.pass(os.Open("/etc/"+name)), "/etc/"+name)
+		default:
 			l.bind("--ro-bind", "/etc/"+name, "/etc/"+name)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/volume"
+	"golang.org/x/sync/errgroup"
 
 	"berth/runtime"
 	"berth/runtime/guest"
@@ -39,12 +40,15 @@ func (d *driver) Create(ctx context.Context, spec runtime.Spec) error {
 			return err
 		}
 		config, host := d.configure(t, spec, cached.tag)
+		var making errgroup.Group
 		for folder, name := range d.volumes(spec.Name) {
-			labels := map[string]string{labelHome: d.home, labelName: spec.Name, labelID: spec.ID}
-			if err := d.makeVolume(ctx, name, labels); err != nil {
-				return err
-			}
+			making.Go(func() error {
+				return d.makeVolume(ctx, name, map[string]string{labelHome: d.home, labelName: spec.Name, labelID: spec.ID})
+			})
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: name, Target: folder})
+		}
+		if err := making.Wait(); err != nil {
+			return err
 		}
 		tools, err := d.mountTools(ctx, spec)
 		if err != nil {

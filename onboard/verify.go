@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,7 +121,7 @@ func (r *run) tryAgent(ctx context.Context) error {
 }
 
 // fromInside gives use a client whose requests take a workload's whole path: made
-// in the sandbox, to the guest's port, with the placeholder key.
+// in the sandbox, to the guest's port, with a placeholder for the key.
 func (b Berth) fromInside(ctx context.Context, row registry.Row, use func(context.Context, inference.Client) error) error {
 	route := row.Settings.Route
 	provider, err := inference.LookUp(route.Provider)
@@ -132,9 +133,10 @@ func (b Berth) fromInside(ctx context.Context, row registry.Row, use func(contex
 		return err
 	}
 	defer guest.Close()
+	placeholder := home.NewSecret(cmp.Or(b.reportOf(ctx, row).OwnKey, agent.PlaceholderKey))
 	const inside = "http://" + link.InferenceAddr + "/v1"
 	transport := &http.Transport{DialContext: guest.DialContext, DisableKeepAlives: true}
-	err = use(ctx, inference.Client{Provider: provider, Endpoint: inside, Model: route.Model, Key: home.NewSecret(agent.PlaceholderKey), Transport: transport})
+	err = use(ctx, inference.Client{Provider: provider, Endpoint: inside, Model: route.Model, Key: placeholder, Transport: transport})
 	if fault, ok := errors.AsType[*inference.Error](err); ok {
 		fault.URL = "from inside the sandbox, " + inference.At(route.Endpoint, strings.TrimPrefix(fault.URL, inside))
 	}

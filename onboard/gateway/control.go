@@ -35,7 +35,8 @@ type Report struct {
 	Channels string             `json:"channels,omitempty"` // the digest of those in force
 	Bridges  []messaging.Status `json:"bridges,omitempty"`
 	Ports    []PortStatus       `json:"ports,omitempty"`
-	Tapped   bool               `json:"tapped,omitempty"` // by another command, so this one gets no tap
+	Tapped   bool               `json:"tapped,omitempty"`  // by another command, so this one gets no tap
+	OwnKey   string             `json:"own_key,omitempty"` // a placeholder that no workload knows, for Berth's own requests
 	Problem  string             `json:"problem,omitempty"`
 	Fault    runtime.Fault      `json:"fault,omitempty"`
 	Holds    Footprints         `json:"holds,omitzero"`
@@ -95,7 +96,7 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 		}
 	}
 	c := g.config.Load()
-	report := Report{Settings: c.digest, Evidence: evidence, Channels: c.channels.Digest(), Bridges: g.hub.Statuses(), Ports: g.ports.statuses(), Holds: holds}
+	report := Report{Settings: c.digest, Evidence: evidence, Channels: c.channels.Digest(), Bridges: g.hub.Statuses(), Ports: g.ports.statuses(), Holds: holds, OwnKey: c.ownKey}
 	if sorted, ok := errors.AsType[*runtime.Error](err); ok {
 		report.Fault, report.Problem = sorted.Fault, sorted.Cause.Error()
 	} else if err != nil {

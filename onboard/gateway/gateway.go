@@ -4,9 +4,11 @@ package gateway
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -48,6 +50,13 @@ type config struct {
 	channels registry.Channels
 	model    inference.Client
 	setup    link.Setup
+	ownKey   string
+}
+
+// isOwn reports whether a request is Berth's own try of the route. The journal has
+// those, and a log of them would grow with every change of the settings.
+func (c *config) isOwn(r *http.Request) bool {
+	return c.ownKey != "" && (r.Header.Get("Authorization") == "Bearer "+c.ownKey || r.Header.Get("X-Api-Key") == c.ownKey)
 }
 
 // Main is the process that Handle.Start launches. It returns when the sandbox has
@@ -72,8 +81,10 @@ func Main(ctx context.Context, h home.Home, ref runtime.Ref, drivers Drivers) er
 	if err != nil {
 		return err
 	}
-	log.Info("gateway started", "sandbox", ref.ID)
+	route := g.config.Load().settings.Route
+	log.Info("gateway started", "sandbox", ref.ID, "provider", route.Provider, "model", route.Model)
 	go g.serveCommands(ctx, listener)
+	awaitCue(ctx)
 	err = g.keepLinked(ctx, driver)
 	if errors.Is(err, runtime.StartFailed) { // which is how a driver says that it does not run
 		log.Info("gateway stopped with its sandbox")
@@ -99,7 +110,7 @@ func (g *gateway) reload(ctx context.Context, retry bool) error {
 	if !recorded {
 		return errors.New("this sandbox's id is no longer recorded")
 	}
-	next := &config{place: row.Place, settings: settings, digest: settings.Digest()}
+	next := &config{place: row.Place, settings: settings, digest: settings.Digest(), ownKey: rand.Text()}
 	// Nobody talks to a sandbox that may yet be rolled back.
 	if row.Sandbox.ID == g.ref.ID {
 		next.channels = row.Channels
@@ -136,6 +147,5 @@ func (g *gateway) reload(ctx context.Context, retry bool) error {
 		current.model.Close()
 	}
 	g.setBridges(next, current != nil && current.settings.Network != settings.Network)
-	g.log.Info("settings loaded", "provider", settings.Route.Provider, "model", settings.Route.Model)
 	return nil
 }

@@ -3,7 +3,6 @@ package gateway
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,8 +12,8 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
-	"unicode"
 
 	"golang.org/x/sync/semaphore"
 
@@ -22,25 +21,22 @@ import (
 	"berth/registry"
 )
 
-// A request is held whole, since its model is replaced. These bound what that takes.
-const (
-	maxBody        = 32 << 20
-	maxBodiesHeld  = 4 * maxBody
-	maxErrorAnswer = 1 << 20
-)
+// maxErrorAnswer bounds an answer that is held whole, to be masked.
+const maxErrorAnswer = 1 << 20
 
 const onlyInference = "the gateway serves only POST /v1/chat/completions, /v1/responses and /v1/messages, and GET /v1/models"
 
 // inferenceHandler serves the inference paths and no others: the key may well
 // open the provider's files, billing and administration too.
 type inferenceHandler struct {
-	config func() *config
-	log    *slog.Logger
-	room   *semaphore.Weighted
+	config  func() *config
+	log     *slog.Logger
+	room    *semaphore.Weighted
+	buffers *relayBuffers
 }
 
 func newInferenceHandler(config func() *config, log *slog.Logger) inferenceHandler {
-	return inferenceHandler{config, log, semaphore.NewWeighted(maxBodiesHeld)}
+	return inferenceHandler{config, log, semaphore.NewWeighted(maxBodiesHeld), new(relayBuffers)}
 }
 
 func apiOf(path string) (registry.API, bool) {
@@ -63,6 +59,9 @@ func (h inferenceHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path := r.URL.Path
 	// Deferred, because a stream that breaks ends the handler with a panic.
 	defer func() {
+		if metered.status == http.StatusOK && c.isOwn(r) {
+			return
+		}
 		h.log.Info("request", append([]any{"path", path, "model", model.Model, "status", metered.status,
 			"latency", time.Since(began).Round(100 * time.Microsecond)}, metered.attributes(r.Context())...)...)
 	}()
@@ -104,8 +103,9 @@ func (h inferenceHandler) forward(w *meter, r *http.Request, model *inference.Cl
 	if r.URL.Query().Get("beta") == "true" {
 		target.RawQuery = strings.TrimPrefix(target.RawQuery+"&beta=true", "&")
 	}
+	// It passes each write on at once, unless the answer has a stated length and so is no stream.
 	(&httputil.ReverseProxy{
-		Transport: model.Transport, FlushInterval: flushInterval, ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelDebug),
+		Transport: model.Transport, BufferPool: h.buffers, ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelDebug),
 		Rewrite: func(p *httputil.ProxyRequest) {
 			out := p.Out
 			out.URL, out.Host, out.Header, out.Trailer = target, "", passedHeaders(r.Header), nil
@@ -125,69 +125,19 @@ func (h inferenceHandler) forward(w *meter, r *http.Request, model *inference.Cl
 	w.whole = w.problem == ""
 }
 
-// flushInterval passes each write on at once.
-const flushInterval = -1
+// relayBuffers are large, since each read of a fast stream costs three packets on the link.
+type relayBuffers struct{ pool sync.Pool }
 
-// readBody returns the request, once there is room to hold it.
-func (h inferenceHandler) readBody(w http.ResponseWriter, r *http.Request) (body []byte, release func(), err error) {
-	held := r.ContentLength
-	if held < 0 {
-		held = maxBody
+type relayBuffer = [128 << 10]byte
+
+func (b *relayBuffers) Put(buffer []byte) { b.pool.Put((*relayBuffer)(buffer)) }
+
+func (b *relayBuffers) Get() []byte {
+	if buffer, ok := b.pool.Get().(*relayBuffer); ok {
+		return buffer[:]
 	}
-	if held > maxBody {
-		return nil, func() {}, &http.MaxBytesError{Limit: maxBody}
-	}
-	if err := h.room.Acquire(r.Context(), held); err != nil {
-		return nil, func() {}, context.Cause(r.Context())
-	}
-	body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	h.room.Release(held - int64(len(body)))
-	held = int64(len(body))
-	return body, func() { h.room.Release(held) }, err
+	return new(relayBuffer)[:]
 }
-
-// chosenModel returns the model that a request asks for, if that looks like a model's name: it goes into the log.
-func chosenModel(body []byte) string {
-	const longest = 200
-	var request struct{ Model string }
-	if json.Unmarshal(body, &request) != nil || len(request.Model) > longest || strings.ContainsFunc(request.Model, unicode.IsSpace) {
-		return ""
-	}
-	return request.Model
-}
-
-// withModel returns a JSON object with the model as its first member, and the
-// rest as they were. Every other member that could choose a model is dropped:
-// parsers differ on case and on which of two twins wins.
-func withModel(body []byte, model string) ([]byte, error) {
-	notObject := errors.New("the request is not a JSON object")
-	dec := json.NewDecoder(bytes.NewReader(body))
-	if open, _ := dec.Token(); open != json.Delim('{') {
-		return nil, notObject
-	}
-	quoted, _ := json.Marshal(model)
-	out := append(append(make([]byte, 0, len(body)+len(quoted)+16), `{"model":`...), quoted...)
-	for dec.More() {
-		start := dec.InputOffset()
-		token, err := dec.Token()
-		name, _ := token.(string)
-		if err != nil || dec.Decode(new(skipped)) != nil {
-			return nil, notObject
-		}
-		if !strings.EqualFold(name, "model") && !strings.EqualFold(name, "models") {
-			out = append(append(out, ','), bytes.TrimLeft(body[start:dec.InputOffset()], ", \t\r\n")...)
-		}
-	}
-	if end, _ := dec.Token(); end != json.Delim('}') || len(bytes.TrimSpace(body[dec.InputOffset():])) > 0 {
-		return nil, notObject
-	}
-	return append(out, '}'), nil
-}
-
-// skipped is a JSON value that is checked and not kept.
-type skipped struct{}
-
-func (*skipped) UnmarshalJSON([]byte) error { return nil }
 
 // passedHeaders keeps those that shape a completion, and none that choose an account.
 func passedHeaders(in http.Header) http.Header {

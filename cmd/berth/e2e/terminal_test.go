@@ -262,9 +262,10 @@ func TestDestroyTakesOnlyAYesForAnAnswer(t *testing.T) {
 func TestLogsFollowsAcrossARestartUntilCtrlC(t *testing.T) {
 	s := ptySite(t)
 	p := ptyStart(t, s, "logs", "demo", "-f")
-	p.expect("model=m1 status=200")
+	p.expect("gateway started")
 	s.Run(0, "stop", "demo")
 	s.Onboard("--model", "m2")
+	s.Run(0, "ask", "demo", "Hello")
 	p.expect("model=m2 status=200")
 	p.press("\x03")
 	p.ends(130)

@@ -9,6 +9,7 @@ import (
 	"berth/onboard/agent"
 	"berth/onboard/gateway"
 	"berth/registry"
+	"berth/runtime"
 	"berth/runtime/link"
 )
 
@@ -23,7 +24,7 @@ func (b Berth) Link(ctx context.Context, name string) (*link.Client, registry.Ro
 	}
 	if row.HasSandbox() {
 		guest, err := b.gatewayOf(row).Link(ctx)
-		if alive, _ := b.gatewayOf(row).Alive(); err == nil || alive {
+		if alive, _ := b.gatewayOf(row).Alive(); err == nil || alive && !errors.Is(err, runtime.Unreachable) {
 			return guest, row, err
 		}
 	}
@@ -59,7 +60,14 @@ func (b Berth) restartGateway(ctx context.Context, name string) (registry.Row, e
 	case err != nil && status != StatusDegraded:
 		return s.row, err
 	}
-	return s.row, b.gatewayOf(s.row).Start(b.Self)
+	handle := b.gatewayOf(s.row)
+	// The engine has just answered us, so a gateway that is biding its time is not waited for.
+	if _, err := handle.Report(ctx); errors.Is(err, runtime.Unreachable) {
+		if err := handle.Stop(ctx); err != nil {
+			return s.row, err
+		}
+	}
+	return s.row, handle.Start(b.Self)
 }
 
 // Ask runs one turn of a sandbox's agent, and returns its reply.

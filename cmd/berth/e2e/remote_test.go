@@ -155,9 +155,10 @@ func TestAHostThatIsDownPausesAndALaterLoginsAgentIsUsed(t *testing.T) {
 
 	logOut()
 	logOut = sshd.LogIn(s)
+	require.Contains(t, s.Run(125, "exec", "demo", "--", "true").Stderr, "its sshd")
 	sshd.Up()
+	s.Sh("test -e /tmp/same-run") // at once, though the gateway's agent is gone
 	s.Resume(0)
-	s.Sh("test -e /tmp/same-run")
 
 	// The gateway has to connect by itself, with the agent that a command has used.
 	handle := gateway.At(s.Home, runtime.Ref{Name: "demo", ID: id})

@@ -77,6 +77,9 @@ type Driver interface {
 // A Cache is something that a driver can make again. It holds no user's file.
 type Cache struct{ Kind, Name string }
 
+// ToolsCache is the Kind of the Cache that holds an installed agent. Its Name is the key of those tools.
+const ToolsCache = "tools"
+
 // A Ref identifies a sandbox. A name outlives its ids.
 type Ref struct{ Name, ID string }
 

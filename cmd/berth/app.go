@@ -47,7 +47,7 @@ func wire(h home.Home) (onboard.Berth, error) {
 			case onboard.Bwrap:
 				return bwrap.New(h, self), nil
 			case onboard.Docker:
-				return docker.NewSharing(h.SSH(), runtime.Engine(at.Engine), at.Home, self, os.Getenv), nil
+				return docker.New(runtime.Engine(at.Engine), at.Home, h.SSH(), self, os.Getenv), nil
 			}
 			return nil, runtime.Unsupported.Because(fmt.Errorf("this build has no runtime %q", at.Runtime))
 		},

@@ -71,7 +71,7 @@ func (d driver) UnusedCaches(ctx context.Context) (unused []runtime.Cache, err e
 		keys = slices.DeleteFunc(keys, func(key string) bool { return key == used })
 	}
 	for _, key := range keys {
-		unused = append(unused, runtime.Cache{Kind: "tools", Name: key})
+		unused = append(unused, runtime.Cache{Kind: runtime.ToolsCache, Name: key})
 	}
 	return unused, nil
 }

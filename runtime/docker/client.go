@@ -24,24 +24,13 @@ const (
 	changePatience = 3 * time.Minute
 )
 
-// NewSharing is New with a private folder, through which a home's processes share their ssh to the engine.
-func NewSharing(folder string, engine runtime.Engine, homeID, self string, getenv func(string) string) runtime.Driver {
-	d := New(engine, homeID, self, getenv).(*driver)
-	if strings.HasPrefix(engine.Host, "ssh://") {
-		d.api, d.broken = connect(engine, folder, getenv("SSH_AUTH_SOCK"))
-	}
-	return d
-}
-
-func newClient(engine runtime.Engine) (*client.Client, error) { return connect(engine, "", "") }
-
-func connect(engine runtime.Engine, sshFolder, sshAgent string) (*client.Client, error) {
+func connect(engine runtime.Engine, sshFolder string, getenv func(string) string) (*client.Client, error) {
 	transport := &http.Transport{IdleConnTimeout: 5 * time.Second}
 	web := &http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}
 	options := []client.Opt{client.WithHTTPClient(web), client.WithAPIVersionNegotiation()}
 	switch {
 	case strings.HasPrefix(engine.Host, "ssh://"):
-		tunnel, err := newTunnel(engine, sshFolder, sshAgent)
+		tunnel, err := newTunnel(engine, sshFolder, getenv("SSH_AUTH_SOCK"))
 		if err != nil {
 			return nil, err
 		}

@@ -46,9 +46,10 @@ type driver struct {
 
 // New returns the driver for one engine and the home with the given id. self is
 // the path of Berth's own program, and getenv leads to the user's registry logins.
-func New(engine runtime.Engine, homeID, self string, getenv func(string) string) runtime.Driver {
+// Through sshFolder, if it is not empty, the home's processes share their ssh to the engine.
+func New(engine runtime.Engine, homeID, sshFolder, self string, getenv func(string) string) runtime.Driver {
 	d := &driver{engine: engine, home: homeID, self: self, getenv: getenv}
-	d.api, d.broken = newClient(engine)
+	d.api, d.broken = connect(engine, sshFolder, getenv)
 	return d
 }
 

@@ -47,7 +47,7 @@ func onEachEngine(t *testing.T, test func(*testing.T, *rig)) {
 
 func newRig(t *testing.T, engine runtime.Engine) *rig {
 	r := &rig{T: t, dir: t.TempDir(), homeID: home.NewID(), spec: runtime.Spec{Ref: runtime.Ref{Name: "demo", ID: home.NewID()}}}
-	r.Driver = docker.New(engine, r.homeID, testbed.Binary(t), environment("HOME", r.dir))
+	r.Driver = docker.New(engine, r.homeID, "", testbed.Binary(t), environment("HOME", r.dir))
 	t.Cleanup(func() { _ = r.Remove(context.Background(), r.spec.Ref) })
 	return r
 }

@@ -39,7 +39,7 @@ func TestTheDashboardShowsSandboxesAndRequestsAsTheyCome(t *testing.T) {
 	s.Onboard()
 	p.expect("● ready")
 	s.Run(0, "ask", "demo", "Hello")
-	p.expect("last 2: 14 tokens in, 6 out")
+	p.expect("last 1: 7 tokens in, 3 out")
 	p.expect("/v1/chat/completions")
 	require.Regexp(t, `\d\d:\d\d:\d\d +200 +[\d.]+ ?m?s +7 +3 +/v1/chat/completions +m1`, p.shown())
 	require.Contains(t, p.shown(), "m1 (openai-compatible) at "+s.Model.URL)

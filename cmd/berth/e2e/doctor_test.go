@@ -277,16 +277,3 @@ func TestABundleHoldsTheStateAndNoSecret(t *testing.T) {
 	s.Run(2, "doctor", "--bundle", rowPath(s))
 	require.Equal(t, row[:len(row)-10], contentOf(t, rowPath(s)))
 }
-
-// BenchmarkDoctor is the whole command on a healthy sandbox, with a provider that answers at once.
-func BenchmarkDoctor(b *testing.B) {
-	for _, runtime := range []string{testbed.OnBwrap, testbed.OnDocker} {
-		b.Run(runtime, func(b *testing.B) {
-			s := testbed.NewSite(b, runtime)
-			s.Onboard()
-			for b.Loop() {
-				s.Run(0, "doctor", "demo")
-			}
-		})
-	}
-}

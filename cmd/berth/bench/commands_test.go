@@ -28,7 +28,7 @@ func BenchmarkFirstOnboarding(b *testing.B) {
 	onBwrap, onDocker := testbed.NewSite(b, testbed.OnBwrap), testbed.NewSite(b, testbed.OnDocker)
 	docker, devcontainer := peer(onDocker, "docker"), peer(onDocker, "devcontainer")
 	// The same image and no network, and none of the optional work that would slow it.
-	onDocker.Write("project/.devcontainer.json", `{"image": "`+testbed.Image+`", "runArgs": ["--network=none"], "userEnvProbe": "none"}`)
+	onDocker.Write("project/.devcontainer.json", `{"image": "`+testbed.Image+`", "runArgs": ["--network=none"], "userEnvProbe": "none", "remoteUser": "0"}`)
 	onboarding := func(s *testbed.Site) turn {
 		return func() time.Duration {
 			defer s.Run(0, "destroy", "demo", "--yes")
@@ -38,8 +38,9 @@ func BenchmarkFirstOnboarding(b *testing.B) {
 	starting := func(start func() (id string)) turn {
 		return func() time.Duration {
 			var id string
-			defer func() { docker.Run(0, "rm", "-f", id) }()
-			return timed(func() { id = start() })
+			took := timed(func() { id = start() })
+			docker.Run(0, "rm", "-f", id)
+			return took
 		}
 	}
 	took := turnAbout(rounds, onboarding(onBwrap), onboarding(onDocker),

@@ -19,7 +19,7 @@ import (
 // BenchmarkIdle counts every process that a sandbox keeps: the gateway, the guest,
 // and bubblewrap or the exec that carries the link. It leaves out the engine's own.
 func BenchmarkIdle(b *testing.B) {
-	const settle, watch = 5 * time.Second, 20 * time.Second
+	const settle, watch = 25 * time.Second, 20 * time.Second
 	onBoth(b, func(b *testing.B, s *testbed.Site) {
 		s.Onboard()
 		time.Sleep(settle)
@@ -37,7 +37,7 @@ func BenchmarkIdle(b *testing.B) {
 
 		inside, _ := clients(s)
 		turnAbout(3, inside(upload), inside(download))
-		time.Sleep(settle + watch)
+		time.Sleep(settle)
 		resident("Idle memory after heavy use, ")
 	})
 }

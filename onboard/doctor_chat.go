@@ -2,7 +2,10 @@ package onboard
 
 import (
 	"context"
+	"errors"
+	"slices"
 
+	"berth/journal"
 	"berth/onboard/messaging"
 )
 
@@ -11,7 +14,9 @@ func (p *patient) checkInbox(context.Context) finding {
 	if len(damaged) == 0 {
 		return fine("pairings and inboxes are whole")
 	}
-	return p.sick(damaged[0], func(ctx context.Context, _ *nameLock) (did string, err error) {
+	// The repair moves all of them, so one that is merely newer has to be the one that is judged.
+	judged := max(0, slices.IndexFunc(damaged, func(d *journal.DamagedError) bool { return errors.Is(d, journal.ErrNewer) }))
+	return p.sick(damaged[judged], func(ctx context.Context, _ *nameLock) (did string, err error) {
 		// The gateway writes them, and would go on writing to the files that were moved.
 		handle := p.gatewayOf(p.row)
 		running, _ := handle.Alive()

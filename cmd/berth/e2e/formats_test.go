@@ -114,3 +114,17 @@ func openState(t *testing.T, dir string) {
 	require.Equal(t, "yes\n", s.Run(0, "exec", "half", "--", "printenv", "KEPT").Stdout)
 	s.Run(0, "doctor")
 }
+
+func TestTheDoctorLeavesANewerInboxAloneBesideDamagedPairings(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	bot := withTelegram(s)
+	s.Onboard("--channel", "telegram")
+	talk(s, bot, from(1, "hello"))
+	s.Run(0, "stop", "demo")
+	inboxes, _ := filepath.Glob(s.Home.Chat("demo") + "/inbox-*")
+	require.NoError(t, os.WriteFile(inboxes[0], []byte(`{"kind":"received","version":2}`+"\n"), 0o600))
+	s.Write("state/chat/demo/grants.jsonl", "junk\n")
+	require.Contains(t, checkOf(t, examined(s, 1, "--fix"), "inbox").Detail, "newer Berth")
+	require.FileExists(t, inboxes[0])
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -30,7 +29,7 @@ func (a *app) ask() *cobra.Command {
 			}
 			again := askAgain(name, turn.Conversation, tape, words)
 			if turn.Prompt = strings.Join(words, " "); len(words) == 0 || turn.Prompt == "-" {
-				turn.Prompt, err = readPrompt(ctx, a.stdin)
+				turn.Prompt, err = agent.ReadPrompt(ctx, a.stdin)
 			}
 			var made onboard.Recording
 			if err == nil && tape != nil {
@@ -79,21 +78,4 @@ func askAgain(name, conversation string, tape *string, words []string) []string 
 		again = append(again, "--")
 	}
 	return append(again, words...)
-}
-
-// readPrompt reads one byte past the limit, so that a longer prompt is refused and not cut.
-func readPrompt(ctx context.Context, in io.Reader) (string, error) {
-	var text []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = io.ReadAll(io.LimitReader(in, agent.MaxPrompt+1))
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return string(text), err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
 }

@@ -55,14 +55,7 @@ func (c channelConn) Close() error                { return errors.Join(closePipe
 // then closes both. The end of the local one is passed on as a half-close where
 // the remote one has that.
 func Join(local, remote io.ReadWriteCloser) {
-	go func() {
-		_, err := io.Copy(remote, local)
-		if half, ok := remote.(interface{ CloseWrite() error }); ok && err == nil {
-			_ = half.CloseWrite()
-		} else {
-			remote.Close()
-		}
-	}()
+	go pour(remote, local)
 	_, _ = io.Copy(local, remote)
 	local.Close()
 	remote.Close()

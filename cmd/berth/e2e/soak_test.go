@@ -127,8 +127,8 @@ func soakSpared(s *testbed.Site, goOn func(round int) bool) {
 	last := loadRequireAtMost(s, most)
 	s.T.Logf("at last: %+v; the gateway had at most %d descriptors after a round", last, peak)
 	for _, f := range [][2]link.Footprint{{first.Gateway, last.Gateway}, {first.Guest, last.Guest}} {
-		assert.Less(s.T, f[1].Heap, f[0].Heap+1<<20) // the inbox keeps thousands of receipts
-		assert.Less(s.T, f[1].Resident, 2*f[0].Resident)
+		assert.Less(s.T, f[1].Heap, f[0].Heap+1<<20)          // the inbox keeps thousands of receipts
+		assert.Less(s.T, f[1].Resident, f[0].Resident+24<<20) // a process at rest gives back even the pages of its program
 	}
 	require.Equal(s.T, pid, s.JSON(0, "status", "demo").Gateway.PID)
 	k.finish()

@@ -103,7 +103,11 @@ func doctorFix(s situation, _ error) remedy {
 	return remedy{Command: berth("doctor", s.name, "--fix")}
 }
 
-func startOver(s situation, _ error) remedy {
+func startOver(s situation, err error) remedy {
+	if rescue, ok := errors.AsType[rescueError](err); ok {
+		return remedy{First: "any files that you have put back since are kept, as a snapshot that this names",
+			Command: berth("snapshot", "restore", s.name, rescue.tag, "--yes")}
+	}
 	return remedy{First: fmt.Sprintf("put the files back and resume, or run `berth snapshot restore %s TAG`; "+
 		"or, to give up files and snapshots and onboard anew", s.name), Command: berth("destroy", s.name, "--yes")}
 }

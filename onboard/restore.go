@@ -23,13 +23,20 @@ import (
 type restoreIntent struct {
 	ID   string           `json:"id"`
 	Tops []snapshot.Entry `json:"tops,omitempty"`
-	// Lost says that the files were missing, and so count as missing until a restore commits.
-	Lost bool `json:"lost,omitempty"`
+	// Rescue is the snapshot's tag if the files were missing. Their folders have been
+	// made anew since, and so the files count as missing until a restore commits.
+	Rescue string `json:"rescue,omitempty"`
 }
 
 func (restoreIntent) Format() (string, int) { return "restore", 1 }
 
 var errRestoring = errors.New("a restore of its files is unfinished")
+
+// A rescueError is errFilesMissing where putting the files back is no longer enough.
+type rescueError struct{ tag string }
+
+func (rescueError) Error() string { return "its files were missing, and their restore was cut short" }
+func (rescueError) Unwrap() error { return errFilesMissing }
 
 func (b Berth) restorePath(name string) string {
 	return filepath.Join(b.Home.Snapshots(name), "restore.json")
@@ -104,7 +111,7 @@ func (b Berth) replaceFiles(ctx context.Context, row registry.Row, ref snapshotR
 		return result, ref.blame(err)
 	}
 	intent := restoreIntent{ID: home.NewID()}
-	if err := b.remakeFolders(ctx, row, &intent); err != nil {
+	if err := b.remakeFolders(ctx, row, ref.tag, &intent); err != nil {
 		return result, err
 	}
 	files, err := b.openFiles(ctx, row)
@@ -140,16 +147,16 @@ func (b Berth) replaceFiles(ctx context.Context, row registry.Row, ref snapshotR
 }
 
 // remakeFolders gives a restore somewhere to stage, if the workspace or the home folder is missing.
-func (b Berth) remakeFolders(ctx context.Context, row registry.Row, intent *restoreIntent) error {
+func (b Berth) remakeFolders(ctx context.Context, row registry.Row, tag string, intent *restoreIntent) error {
 	driver, err := b.Driver(row.Place)
 	if err != nil {
 		return err
 	}
 	earlier, _ := b.readRestore(row.Name)
-	if found, err := driver.Files(ctx, row.Name); err != nil || found == runtime.AllFiles && !earlier.Lost {
+	if found, err := driver.Files(ctx, row.Name); err != nil || found == runtime.AllFiles && earlier.Rescue == "" {
 		return err
 	}
-	intent.Lost = true
+	intent.Rescue = tag
 	if err := journal.WriteDocument(b.restorePath(row.Name), *intent); err != nil {
 		return err
 	}
@@ -235,8 +242,8 @@ func (b Berth) undoRestore(ctx context.Context, row registry.Row, intent restore
 		err = snapshot.Discard(files.Conn, intent.ID)
 	}
 	switch {
-	case intent.Lost && !errors.Is(err, runtime.Unreachable): // the folders may be half made, which the next restore mends
-		return errFilesMissing
+	case intent.Rescue != "" && !errors.Is(err, runtime.Unreachable): // the folders may be half made, which the next restore mends
+		return rescueError{intent.Rescue}
 	case err != nil:
 		return err
 	}

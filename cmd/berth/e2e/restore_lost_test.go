@@ -54,3 +54,20 @@ func TestARestoreOfLostFilesThatIsKilledNeverLeavesAnEmptyWorkspaceInUse(t *test
 		requireConverged(s)
 	}
 }
+
+func TestFilesPutBackAfterAKilledRestoreOfLostOnesAreKept(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	withFiles(s)
+	snap(s, "create", "demo", "one")
+	s.Sh("echo later > later")
+	workspace, away := s.Home.Files("demo")+"/workspace", s.Dir+"/away"
+	require.NoError(t, os.Rename(workspace, away))
+	crashing(s, "BERTH_CRASH_ON=after rename demo", "BERTH_CRASH_AT=1").Run(-1, "snapshot", "restore", "demo", "one", "--yes")
+	require.NoError(t, os.Rename(away, workspace))
+
+	remedy := s.Resume(6).Error.Remedy.Command
+	require.Equal(t, []string{"berth", "snapshot", "restore", "demo", "one", "--yes"}, remedy)
+	snap(s, "restore", "demo", snap(s, remedy[2:]...).Kept, "--yes")
+	require.Equal(t, "later\n", s.Sh("cat later"))
+}

@@ -38,13 +38,23 @@ func (d driver) Check(ctx context.Context, spec runtime.Spec) error {
 	if err := cmp.Or(d.Supports(ctx, spec), checkNeeds(spec.Needs)); err != nil {
 		return err
 	}
+	if uid, _ := user(); uid != os.Getuid() && !hasEveryUser() {
+		_, err := d.Trial(ctx) // whether the guest can change to its user, only the guest can tell
+		return err
+	}
 	l := newLaunch()
 	l.namespaces()
 	l.programs()
-	l.add("--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp")
+	l.add("--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/tmp")
 	l.command = slices.Concat([]string{program}, l.options, []string{"/bin/sh", "-c", "echo {}"})
 	_, err = try(ctx, l)
 	return err
+}
+
+// hasEveryUser is false in a user namespace, such as a rootless container's.
+func hasEveryUser() bool {
+	mapping, _ := os.ReadFile("/proc/self/uid_map")
+	return slices.Equal(strings.Fields(string(mapping)), []string{"0", "0", "4294967295"})
 }
 
 func (d driver) Trial(ctx context.Context) (bool, error) {

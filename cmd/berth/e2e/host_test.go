@@ -245,3 +245,14 @@ func runTool(s *testbed.Site, program string, args ...string) {
 	tool.Binary = testbed.NeedProgram(s.T, program)
 	tool.Run(0, args...)
 }
+
+func TestARootWithNoOtherUserIsRefusedBeforeAnyWrite(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	unshare := s.With()
+	unshare.Binary = testbed.NeedProgram(t, "unshare")
+	failure := unshare.JSON(2, append([]string{"--map-root-user", s.Binary}, s.Line()...)...).Error
+	require.Equal(t, "unsupported", failure.Code)
+	require.Contains(t, failure.Cause, "change to user")
+	require.NoDirExists(t, s.Home.Dir())
+}

@@ -56,12 +56,18 @@ func newTunnel(engine runtime.Engine, folder, agent string) (*tunnel, error) {
 }
 
 func (t *tunnel) dial(ctx context.Context, _, _ string) (net.Conn, error) {
-	agent := t.liveAgent(ctx)
+	agent := t.liveAgent(ctx, t.agent)
+	// Over a connection that is up already, an answer does not show that the agent has the key.
+	untried := listens(ctx, t.shared) && t.liveAgent(ctx, "") != ""
 	conn, err := startSSH(t.command(context.Background(), agent, t.sharing(ctx, agent)...), t.engine.Host)
 	if err != nil {
 		return nil, err
 	}
-	conn.answered = func() { t.leaveAgent(agent) }
+	conn.answered = func() {
+		if !untried {
+			t.leaveAgent(agent)
+		}
+	}
 	return conn, nil
 }
 
@@ -109,18 +115,25 @@ func (t *tunnel) makeFolder() bool {
 func (t *tunnel) agentLink() string { return t.shared + ".agent" }
 
 // liveAgent returns the newest agent that still listens: an agent ends with its login.
-func (t *tunnel) liveAgent(ctx context.Context) string {
-	known := []string{t.agent, "", t.engine.SSHAgent}
+func (t *tunnel) liveAgent(ctx context.Context, own string) string {
+	known := []string{own, "", t.engine.SSHAgent}
 	if t.shared != "" {
 		known[1], _ = os.Readlink(t.agentLink())
 	}
 	for _, socket := range known {
-		if conn, err := new(net.Dialer).DialContext(ctx, "unix", socket); err == nil {
-			conn.Close()
+		if listens(ctx, socket) {
 			return socket
 		}
 	}
 	return ""
+}
+
+func listens(ctx context.Context, socket string) bool {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
 }
 
 // leaveAgent tells the gateways of this login's agent, for when they next connect. Without it they have the recorded one.

@@ -200,3 +200,18 @@ func TestSSHThatCannotLogInSaysWhyAndAsksNothing(t *testing.T) {
 		require.Equal(t, c.knownHosts, contentOf(t, sshd.KnownHosts))
 	}
 }
+
+func TestAnAgentThatHasNotLoggedInIsNotLeftForTheGateway(t *testing.T) {
+	s, sshd := farSite(t)
+	handle := gateway.At(s.Home, runtime.Ref{Name: "demo", ID: s.Onboard().Sandbox.ID})
+	stranger := s.With()
+	_, otherHost := testbed.NewFarSite(t)
+	otherHost.LogIn(stranger)
+	require.Equal(t, onboard.StatusReady, stranger.JSON(0, "status", "demo").Status, "over the shared connection")
+
+	linked := func() bool { _, err := handle.Report(t.Context()); return err == nil }
+	sshd.Down()
+	testbed.Eventually(t, "the gateway has lost its link", func() bool { return !linked() })
+	sshd.Up()
+	testbed.Eventually(t, "the gateway has it again", linked)
+}

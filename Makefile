@@ -1,5 +1,7 @@
 GO      ?= go
 PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+# zsh and dash pass the ~ of PREFIX=~/.local on as it is.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 VERSION ?= $(shell sh cmd/berth/scripts/version.sh)
 
 export CGO_ENABLED ?= 0

@@ -161,3 +161,13 @@ func TestMakeBuildsTheLinuxGuestBesideTheBinaryOnlyOnAnotherSystem(t *testing.T)
 	require.Regexp(t, `GOOS=linux GOARCH=arm64 CGO_ENABLED=0 .* -o bin/berth-linux-arm64 .*\n.* -o bin/berth ./cmd/berth\n`, plan("darwin"))
 	require.NotContains(t, plan("linux"), "berth-linux")
 }
+
+func TestATildeInThePrefixIsTheHomeFolder(t *testing.T) {
+	t.Parallel()
+	cmd := exec.CommandContext(t.Context(), testbed.NeedProgram(t, "make"), "--dry-run", "uninstall", "PREFIX=~/tools")
+	home := t.TempDir()
+	cmd.Dir, cmd.Env = testbed.Root(), append(os.Environ(), "MAKEFLAGS=", "DESTDIR=", "GO=true", "HOME="+home)
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	require.Contains(t, string(output), "cd '"+home+"/tools'")
+}

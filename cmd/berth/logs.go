@@ -15,7 +15,7 @@ import (
 func (a *app) logs() *cobra.Command {
 	var follow, service bool
 	cmd := &cobra.Command{
-		Use: "logs NAME", Short: "Show the gateway's log: a line for each request, and no content",
+		Use: "logs NAME", Short: "Show the gateway's log: a line for each of a workload's requests, and no content",
 		Example: "  berth logs demo\n  berth logs demo --json",
 		RunE: a.action(func(ctx context.Context, b onboard.Berth, args []string) error {
 			name, err := a.onlyName(args, false)

@@ -25,7 +25,8 @@ func BenchmarkIdle(b *testing.B) {
 		time.Sleep(settle)
 		pids := processesOf(b, s)
 		resident := func(work string) {
-			note(work+s.Runtime, fmt.Sprint(len(pids), " processes"), sum(b, pids, "status", "VmRSS")*1024/1e6, "MB", atMost(40))
+			megabytes := func(field string) float64 { return sum(b, pids, "status", field) * 1024 / 1e6 }
+			note(work+s.Runtime, fmt.Sprintf("%d processes; %.1f MB is their own", len(pids), megabytes("RssAnon")), megabytes("VmRSS"), "MB", atMost(40))
 		}
 		resident("Idle memory, ")
 		switches := func() float64 {
@@ -35,10 +36,12 @@ func BenchmarkIdle(b *testing.B) {
 		time.Sleep(watch)
 		note("Idle wake-ups, "+s.Runtime, fmt.Sprint("all threads, over ", watch), (switches()-before)/watch.Seconds(), "a second", atMost(1))
 
-		inside, _ := clients(s)
+		inside, direct := clients(s)
 		turnAbout(3, inside(upload), inside(download))
 		time.Sleep(settle)
 		resident("Idle memory after heavy use, ")
+		first, plain := inside(oneRequest)(), direct(oneRequest)()
+		note("Gateway, the first request after that, "+s.Runtime, fmt.Sprintf("once: %.2f ms; direct %.2f ms", millis(first), millis(plain)), millis(first-plain), "ms more", noGoal)
 	})
 }
 

@@ -28,7 +28,7 @@ func (d Denial) Rule() Rule {
 	if d.Private {
 		return d.Exact()
 	}
-	return d.Target.rule()
+	return d.rule()
 }
 
 // A Tally has one Denial for each target, in the order of their first tries.

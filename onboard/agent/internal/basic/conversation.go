@@ -95,8 +95,8 @@ func (c *conversation) add(messages []inference.Message) error {
 	if len(latest([]journal.Record{next}, maxKept/2)) == 0 {
 		next.Messages = next.abridged()
 	}
-	if turns := append(c.turns, next); len(latest(turns, maxKept)) < len(turns) {
-		return journal.WriteLog(c.path, latest(turns, maxKept/2)...)
+	if c.turns = append(c.turns, next); len(latest(c.turns, maxKept)) < len(c.turns) {
+		return journal.WriteLog(c.path, latest(c.turns, maxKept/2)...)
 	}
 	return c.log.Append(next)
 }

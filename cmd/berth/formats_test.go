@@ -65,6 +65,6 @@ func TestEveryStoredKindHasASampleOfEachVersionAndIsInTheDocs(t *testing.T) {
 			sampled := bytes.Contains(samples, fmt.Appendf(nil, `{"kind":%q,"version":%d,`, kind[0], version))
 			assert.True(t, sampled, "testdata/formats has no sample of %s, version %d", kind[0], version)
 		}
-		assert.True(t, strings.Contains(table, "`"+kind[0]+"`"), "docs/architecture.md does not say where %s is stored", kind[0])
+		assert.Contains(t, table, "`"+kind[0]+"`", "docs/architecture.md does not say where %s is stored", kind[0])
 	}
 }

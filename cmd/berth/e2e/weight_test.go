@@ -14,6 +14,7 @@ import (
 func TestTheBinaryExecutesNoTemplate(t *testing.T) {
 	t.Parallel()
 	binary := contentOf(t, testbed.Binary(t))
-	require.True(t, strings.Contains(binary, "cobra.(*Command).ExecuteC"), "the names of functions are not in the binary")
-	require.False(t, strings.Contains(binary, "text/template.(*state).evalField"))
+	has := func(name string) bool { return strings.Contains(binary, name) } // a failed Contains would print the whole binary
+	require.True(t, has("cobra.(*Command).ExecuteC"), "the names of functions are not in the binary")
+	require.False(t, has("text/template.(*state).evalField"))
 }

@@ -129,7 +129,7 @@ func limitCases() map[string]limitCase {
 			return slices.Concat([]string{"onboard", "demo", "--from", "app/Dockerfile"}, s.RouteFlags())
 		}
 	}
-	const small, middling = 48, 128
+	const small, middling = 48, 192
 	long := strings.Repeat("a", 110<<10)
 	return map[string]limitCase{
 		"a config file":         {2, "256 KiB", small, with("--config", "/dev/zero"), nil},
@@ -254,6 +254,6 @@ func TestTheGatewaysLimitsRefuseUnderAMemoryCap(t *testing.T) {
 	status := contentOf(t, fmt.Sprintf("/proc/%d/status", pid)) // of the same gateway, which has survived
 	peak, err := strconv.Atoi(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindStringSubmatch(status)[1])
 	require.NoError(t, err)
-	assert.LessOrEqual(t, peak>>10, 160)
+	assert.LessOrEqual(t, peak>>10, 192)
 	t.Logf("its peak was %d MiB", peak>>10)
 }

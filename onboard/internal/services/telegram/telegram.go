@@ -56,7 +56,7 @@ func (c jsonClient) RequestWithContext(ctx context.Context, token, method string
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := c.config.Transport.RoundTrip(request)
+	response, err := c.config.Transport.RoundTrip(request) //nolint:bodyclose // ReadAnswer closes it
 	if err != nil {
 		return nil, err
 	}

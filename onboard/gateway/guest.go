@@ -111,7 +111,7 @@ func (g *gateway) holdLink(ctx context.Context, driver runtime.Driver) error {
 	if err != nil {
 		return err
 	}
-	client, err := link.Open(ctx, link.Resting(stream))
+	client, err := link.Open(ctx, link.Resting(link.Batched(stream)))
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func dialGuest() (*net.UnixConn, error) {
 func (s *server) receiveLink(conn net.Conn) {
 	defer conn.Close()
 	if stream, err := receivePipes(conn.(*net.UnixConn)); err == nil {
-		s.serve(link.Resting(stream))
+		s.serve(link.Resting(link.Batched(stream)))
 	}
 }
 
@@ -78,6 +78,9 @@ func receivePipes(conn *net.UnixConn) (io.ReadWriteCloser, error) {
 func openPipes(in, out int) (io.ReadWriteCloser, error) {
 	if err := errors.Join(unix.SetNonblock(in, true), unix.SetNonblock(out, true)); err != nil {
 		return nil, err
+	}
+	for _, fd := range []int{in, out} {
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, 256<<10) // the engine then waits less often; it may be no pipe
 	}
 	return pipes{os.NewFile(uintptr(in), "in"), os.NewFile(uintptr(out), "out")}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	goruntime "runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -60,6 +61,7 @@ func Main(args []string) error {
 		return json.NewEncoder(os.Stdout).Encode(evidence)
 	}
 	reserveThreads()
+	debug.SetGCPercent(200) // its heap is small, and nearly all spent packets
 	s, err := newServer()
 	if err != nil {
 		return err

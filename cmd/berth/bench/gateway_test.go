@@ -64,7 +64,7 @@ func BenchmarkGateway(b *testing.B) {
 		added("Gateway, a request, ", oneRequest, 500)
 		added("Gateway, a streamed chunk, ", slowStream, 9)
 		rate := func(work, job string, size float64, g goal) {
-			took := turnAbout(5, inside(job), direct(job))
+			took := turnAbout(15, inside(job), direct(job))
 			note(work+s.Runtime, fmt.Sprintf("%.0f MB; direct %.0f MB/s", size/1e6, size/1e6/took[1].Seconds()), size/1e6/took[0].Seconds(), "MB/s", g)
 		}
 		rate("Gateway, a fast stream, ", download, downloadSize, atLeast(100))

@@ -9,6 +9,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/runtime"
+	"berth/testdata/testbed"
 )
 
 func TestALimitThatTheEngineWouldNotEnforceIsRefused(t *testing.T) {
@@ -16,7 +17,7 @@ func TestALimitThatTheEngineWouldNotEnforceIsRefused(t *testing.T) {
 	check := func(change func(*system.Info)) error {
 		info := system.Info{OSType: "linux", InitBinary: "docker-init", NCPU: 2, CgroupVersion: "1", MemoryLimit: true, CPUCfsQuota: true, PidsLimit: true}
 		change(&info)
-		return (&driver{info: &info}).Check(t.Context(), spec)
+		return (&driver{info: &info, self: testbed.Binary(t)}).Check(t.Context(), spec)
 	}
 	for want, change := range map[string]func(*system.Info){
 		"windows containers":      func(i *system.Info) { i.OSType = "windows" },

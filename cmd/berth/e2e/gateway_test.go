@@ -119,9 +119,9 @@ func TestTheOfficialSDKsTalkToLlamaServerFromInside(t *testing.T) {
 		assert.Regexp(t, `^[a-z]+$`, reply, api)
 	}
 	var log string
-	testbed.Eventually(t, "verify and the six are logged", func() bool {
+	testbed.Eventually(t, "the six are logged", func() bool {
 		log = s.Run(0, "logs", "demo").Stdout
-		return strings.Count(log, "msg=request") == 7
+		return strings.Count(log, "msg=request") == 6
 	})
 	for _, path := range []string{"chat/completions", "responses", "messages"} {
 		assert.Regexp(t, `path=/v1/`+path+` model=tiny status=200 latency=\S+ input_tokens=[1-9]\d* output_tokens=[1-9]`, log)

@@ -57,3 +57,11 @@ func TestOneOf32RacersGetsAPort(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyARowThatCannotHoldAClaimIsPassedOver(t *testing.T) {
+	for row, want := range map[string]bool{`{"id": "U07"}`: true, `{"id": "\u005507"}`: true, `{"id": "U08"}`: false} {
+		require.Equal(t, want, Claim("the slack bot U07").mayBeIn([]byte(row)), row)
+	}
+	require.True(t, PortClaim(8080).mayBeIn([]byte(`{"host": 8080}`)))
+	require.False(t, PortClaim(8080).mayBeIn([]byte(`{"host": 8081}`)))
+}

@@ -161,11 +161,16 @@ func (g Registry) checkClaims(current, next Row) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	entries, err := g.List()
-	for _, other := range entries {
-		for _, claim := range other.Row.claims() {
-			if other.Row.Name != next.Name && slices.Contains(wanted, claim) {
-				return &ClaimError{claim, other.Row.Name}
+	names, err := g.Names()
+	for _, name := range names {
+		text, _ := journal.ReadFile(g.Path(name))
+		if name == next.Name || !slices.ContainsFunc(wanted, func(c Claim) bool { return c.mayBeIn(text) }) {
+			continue // decoding every row would keep the lock ten times as long
+		}
+		other, _ := g.Load(name)
+		for _, claim := range other.claims() {
+			if slices.Contains(wanted, claim) {
+				return &ClaimError{claim, name}
 			}
 		}
 	}

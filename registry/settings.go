@@ -1,10 +1,12 @@
 package registry
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"berth/fingerprint"
@@ -96,6 +98,13 @@ func (d *Duration) UnmarshalText(text []byte) error {
 
 // A Claim is something that two sandboxes cannot share, in words.
 type Claim string
+
+// mayBeIn is false only if a row's text cannot hold the claim. A claim ends with
+// a port or a bot's id, whose letters and digits JSON can disguise in just one way.
+func (c Claim) mayBeIn(row []byte) bool {
+	words := strings.TrimRight(string(c), "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+	return bytes.Contains(row, []byte(c[len(words):])) || bytes.Contains(row, []byte(`\u`))
+}
 
 // PortClaim is the claim on a port of this machine.
 func PortClaim(port int) Claim { return Claim(fmt.Sprint("host port ", port)) }

@@ -110,10 +110,10 @@ func (h inferenceHandler) forward(w *meter, r *http.Request, model *inference.Cl
 			out := p.Out
 			out.URL, out.Host, out.Header, out.Trailer = target, "", passedHeaders(r.Header), nil
 			out.ContentLength, out.TransferEncoding = int64(len(body)), nil
-			// GetBody lets the transport try again when a kept connection turns out closed.
+			// The transport needs GetBody to repeat a request.
 			out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 			out.Body, _ = out.GetBody()
-			model.Authorize(out.Header, api)
+			model.SetHeaders(out.Header, api)
 		},
 		ModifyResponse: func(answer *http.Response) error { return hideKey(answer, model.Key) },
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {

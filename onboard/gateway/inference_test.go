@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -200,4 +202,26 @@ func TestTheProxyPortDeniesAllButInference(t *testing.T) {
 	request := b.request(http.MethodPost, "/v1/responses", "{}")
 	request.Host = link.InferenceAddr
 	assert.Equal(t, `/team/v1/responses {"model":"routed"}`, b.do(request).body)
+}
+
+func TestARequestIsSentAgainOnlyWhenAKeptConnectionTurnsOutClosed(t *testing.T) {
+	var seen sync.Map
+	var dropped atomic.Int32
+	b := newBench(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		assert.NotContains(t, r.Header, "Idempotency-Key")
+		if _, kept := seen.LoadOrStore(r.RemoteAddr, true); kept || strings.Contains(string(body), "fatal") {
+			dropped.Add(1)
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = w.Write(body)
+	})
+	ask := func(body string) string { return b.do(b.request(http.MethodPost, "/v1/messages", body)).body }
+
+	assert.Contains(t, ask(`{"fatal":true}`), "the endpoint cannot be reached")
+	assert.EqualValues(t, 1, dropped.Swap(0), "a new connection is tried once")
+	for range 2 {
+		assert.JSONEq(t, `{"model":"routed","n":1}`, ask(`{"n":1}`))
+	}
+	assert.EqualValues(t, 1, dropped.Load())
 }

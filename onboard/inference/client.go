@@ -60,8 +60,11 @@ func pathOf(api registry.API) string {
 	return "/" + string(api)
 }
 
-// Authorize puts the key on a request in the way that an API expects.
-func (c Client) Authorize(header http.Header, api registry.API) {
+// SetHeaders gives a request what each one to a model needs, the key among that.
+func (c Client) SetHeaders(header http.Header, api registry.API) {
+	// With no value this is not sent. It lets net/http repeat a POST whose kept connection
+	// turns out closed, as llama-server's does now and then.
+	header["Idempotency-Key"] = nil
 	messages := api == registry.Messages
 	if messages && header.Get("Anthropic-Version") == "" {
 		header.Set("Anthropic-Version", "2023-06-01")
@@ -90,7 +93,7 @@ func (c Client) send(ctx context.Context, api registry.API, address string, payl
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "berth")
-	c.Authorize(request.Header, api)
+	c.SetHeaders(request.Header, api)
 	response, err := c.Transport.RoundTrip(request)
 	if err != nil {
 		return networkFault(ctx, address, err)

@@ -71,7 +71,8 @@ func TestTheKeyGoesWhereEachAPIReadsIt(t *testing.T) {
 		{"ollama", "", registry.Chat, http.Header{}},
 	} {
 		header := http.Header{}
-		Client{Provider: provider(t, c.provider), Key: home.NewSecret(c.key)}.Authorize(header, c.api)
+		Client{Provider: provider(t, c.provider), Key: home.NewSecret(c.key)}.SetHeaders(header, c.api)
+		c.want["Idempotency-Key"] = nil
 		assert.Equal(t, c.want, header, c.provider)
 	}
 }

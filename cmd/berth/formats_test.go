@@ -20,7 +20,7 @@ import (
 
 // storedKinds returns the kind and the version that each Format method of the product gives.
 func storedKinds(t *testing.T) (kinds [][2]string) {
-	for _, path := range goList(t, `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`, "berth/...") {
+	for _, path := range goList(t, `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`, ourPackages) {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 		require.NoError(t, err)
 		for _, declaration := range file.Decls {

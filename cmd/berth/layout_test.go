@@ -12,12 +12,17 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// ourPackages is a path: to match "berth/...", go would fetch the go.mod of every module, used or not.
+const ourPackages = "../../..."
+
 // goList returns the lines that `go list` prints for a template, as on Linux.
 func goList(t *testing.T, template string, args ...string) []string {
 	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-f", template}, args...)...)
 	cmd.Env = append(os.Environ(), "GOOS=linux", "CGO_ENABLED=0")
+	var said strings.Builder
+	cmd.Stderr = &said
 	listed, err := cmd.Output()
-	require.NoError(t, err)
+	require.NoError(t, err, said.String())
 	require.NotEmpty(t, listed)
 	return strings.FieldsFunc(string(listed), func(r rune) bool { return r == '\n' })
 }
@@ -30,7 +35,7 @@ func TestImportsPointOnlyDownward(t *testing.T) {
 		"tui":      {"journal", "fingerprint", "registry", "runtime", "onboard"},
 	}
 	top := func(path string) string { return strings.Split(path, "/")[1] }
-	for _, line := range goList(t, `{{.ImportPath}} {{join .Imports " "}}`, "berth/...") {
+	for _, line := range goList(t, `{{.ImportPath}} {{join .Imports " "}}`, ourPackages) {
 		paths := strings.Fields(line)
 		for _, imported := range paths[1:] {
 			if from := paths[0]; strings.HasPrefix(imported, "berth/") && top(from) != "cmd" {
@@ -47,7 +52,7 @@ func TestTheDocsNameEveryPackage(t *testing.T) {
 	require.NoError(t, err)
 	_, table, _ := strings.Cut(string(page), "## Packages")
 	table, _, _ = strings.Cut(table, "\n## ")
-	for _, path := range goList(t, `{{if .GoFiles}}{{.ImportPath}}{{end}}`, "berth/...") {
+	for _, path := range goList(t, `{{if .GoFiles}}{{.ImportPath}}{{end}}`, ourPackages) {
 		named := strings.Contains(table, "`"+filepath.Base(path)+"`") || strings.Contains(table, "`"+strings.TrimPrefix(path, "berth/")+"`")
 		assert.True(t, named, "docs/architecture.md does not name %s", path)
 	}

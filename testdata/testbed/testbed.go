@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -29,6 +31,12 @@ var shared struct {
 
 // Main runs a package's tests, and then ends the parts that they shared.
 func Main(m *testing.M) {
+	// Under nohup, or in a script's background, the commands would inherit that these are ignored.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 	status := m.Run()
 	for _, cleanup := range slices.Backward(shared.cleanups) {
 		cleanup()

@@ -122,13 +122,16 @@ func unknownKey(key string, known []string) error {
 
 // values reads one value, or with many a list. A value is its text as written, so 1.10 stays 1.10.
 func (c *config) values(key, value *yaml.Node, many bool) (values []string, err error) {
-	items := []*yaml.Node{value}
+	items, takes := []*yaml.Node{value}, "one plain value"
+	if many {
+		takes = "a list of plain values"
+	}
 	if many && value.Kind == yaml.SequenceNode {
 		items = value.Content
 	}
 	for _, item := range items {
 		if resolved(item).Kind != yaml.ScalarNode {
-			return nil, c.at(item, fmt.Errorf("%s takes %s", key.Value, map[bool]string{true: "a list of plain values", false: "one plain value"}[many]))
+			return nil, c.at(item, fmt.Errorf("%s takes %s", key.Value, takes))
 		}
 		values = append(values, resolved(item).Value)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -120,7 +121,7 @@ func (b Berth) Config(name string, asJSON bool) ([]byte, error) {
 		service, _ := services.LookUp(c.Name)
 		section := &yaml.Node{Kind: yaml.MappingNode}
 		values := map[string][]string{service.Users.Name: c.Users, service.Rooms.Name: c.Rooms, service.APIURL: strings.Fields(c.APIURL),
-			service.RequireMention: {map[bool]string{true: "false", false: "true"}[c.Unprompted]}}
+			service.RequireMention: {strconv.FormatBool(!c.Unprompted)}}
 		for _, key := range channelKeys(service) {
 			if many := strings.HasPrefix(key[0], "allowed"); many || len(values[key[1]]) > 0 {
 				put(section, key[0], nodeOf(values[key[1]], many))

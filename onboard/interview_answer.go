@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"berth/journal/home"
 	"berth/onboard/inference"
@@ -150,7 +152,11 @@ func sentence(text string) string {
 	if text == "" {
 		return ""
 	}
-	return strings.ToUpper(text[:1]) + strings.TrimRight(text[1:], ".") + map[bool]string{false: "."}[strings.HasSuffix(text, "?")]
+	if !strings.HasSuffix(text, "?") {
+		text = strings.TrimRight(text, ".") + "."
+	}
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
 }
 
 // problemOf leaves out the flag's name, which the person never typed.

@@ -45,8 +45,10 @@ func (d *draft) askProvider(ctx context.Context) *Question {
 	for _, p := range inference.Providers() {
 		models, runs := running[p.Name]
 		switch keys := d.foundKeys(p.KeyVariables); {
+		case runs && len(models) == 1:
+			servers = append(servers, Choice{p.Name, p.Title, "runs on this machine, with 1 model"})
 		case runs:
-			servers = append(servers, Choice{p.Name, p.Title, fmt.Sprintf("runs on this machine, with %d model%s", len(models), map[bool]string{false: "s"}[len(models) == 1])})
+			servers = append(servers, Choice{p.Name, p.Title, fmt.Sprintf("runs on this machine, with %d models", len(models))})
 		case len(keys) > 0:
 			keyed = append(keyed, Choice{p.Name, p.Title, keys[0] + " is set"})
 		case p.Echo:

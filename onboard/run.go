@@ -10,6 +10,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/agent"
+	"berth/onboard/internal/bounded"
 	"berth/onboard/internal/session"
 	"berth/onboard/messaging"
 	"berth/registry"
@@ -275,13 +276,8 @@ func (r *run) waitFor(ctx context.Context, what, limit string, work func(context
 	defer reporting.Wait()
 	defer cancel()
 	reporting.Go(func() {
-		for gap := time.Second; ; gap = min(2*gap, 15*time.Second) {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(gap):
-				r.emit(Event{Kind: Progress, Message: fmt.Sprintf("waiting for %s: %s of %s", what, time.Since(began).Round(time.Second), limit)})
-			}
+		for gap := time.Second; bounded.Pause(ctx, gap); gap = min(2*gap, 15*time.Second) {
+			r.emit(Event{Kind: Progress, Message: fmt.Sprintf("waiting for %s: %s of %s", what, time.Since(began).Round(time.Second), limit)})
 		}
 	})
 	return work(ctx)

@@ -224,8 +224,10 @@ func (m *form) list(rows int) (lines []string) {
 		if from+i == f.cursor {
 			mark, s = "❯ ", m.accent
 		}
-		if f.Kind == onboard.AskMany {
-			mark += map[bool]string{true: "[x] ", false: "[ ] "}[f.picked[c.Value]]
+		if f.Kind == onboard.AskMany && f.picked[c.Value] {
+			mark += "[x] "
+		} else if f.Kind == onboard.AskMany {
+			mark += "[ ] "
 		}
 		text := s.paint(mark + label(c))
 		if c.Note != "" {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"berth/onboard/internal/bounded"
 	"berth/runtime"
 	"berth/runtime/link"
 )
@@ -64,10 +65,8 @@ func (l *guestLink) await(ctx context.Context) (*link.Client, runtime.Evidence, 
 func (g *gateway) keepLinked(ctx context.Context, driver runtime.Driver) error {
 	const shortest, longest = 20 * time.Millisecond, 10 * time.Second
 	for pause := time.Duration(0); ; pause = min(max(2*pause, shortest), longest) {
-		select {
-		case <-ctx.Done():
+		if !bounded.Pause(ctx, pause) {
 			return context.Cause(ctx)
-		case <-time.After(pause):
 		}
 		began := time.Now()
 		err := g.holdLink(ctx, driver)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"berth/fingerprint"
+	"berth/onboard/internal/bounded"
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/detach"
@@ -74,9 +75,6 @@ func (c Client) Serve(ctx context.Context, process detach.Process, route registr
 		if !is(err, Down) {
 			return err
 		}
-		select {
-		case <-ctx.Done(): // the next request reports it
-		case <-time.After(pause):
-		}
+		bounded.Pause(ctx, pause) // if ctx ends, the next request reports it
 	}
 }

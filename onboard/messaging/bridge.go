@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"berth/onboard/internal/bounded"
 	"berth/registry"
 )
 
@@ -108,10 +109,7 @@ func backOff(ctx context.Context, last time.Duration, failure *Error) time.Durat
 	if failure.Fault == TokenRefused || failure.Fault == Misconfigured {
 		wait = brokenPause
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
+	bounded.Pause(ctx, wait)
 	return pause
 }
 

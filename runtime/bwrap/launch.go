@@ -68,18 +68,14 @@ func (d driver) launch(spec runtime.Spec, mode string) (*launch, error) {
 		l.add("--cap-add", "CAP_CHOWN")
 	}
 	if spec.Tools != "" {
-		l.bind(map[bool]string{true: "--bind", false: "--ro-bind"}[spec.FillTools], d.toolsDir(spec.Tools), runtime.ToolsDir)
+		l.bind(bindOption(spec.FillTools), d.toolsDir(spec.Tools), runtime.ToolsDir)
 	}
 	if err := l.gpus(spec); err != nil {
 		l.close()
 		return nil, err
 	}
 	for _, m := range spec.Mounts {
-		if m.Writable {
-			l.bind("--bind", m.Host, m.Guest)
-		} else {
-			l.bind("--ro-bind", m.Host, m.Guest)
-		}
+		l.bind(bindOption(m.Writable), m.Host, m.Guest)
 	}
 	if inSystemFolder(d.home.Dir()) {
 		l.add("--tmpfs", d.home.Dir(), "--remount-ro", d.home.Dir())
@@ -180,6 +176,13 @@ func (l *launch) bind(option, host, inside string) {
 	l.parents(inside)
 	l.add(option, host, inside)
 	l.made[inside] = true
+}
+
+func bindOption(writable bool) string {
+	if writable {
+		return "--bind"
+	}
+	return "--ro-bind"
 }
 
 func (l *launch) write(inside, content string) {

@@ -3,7 +3,6 @@ package bwrap
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"berth/runtime"
 	"berth/runtime/detach"
 	"berth/runtime/guest"
+	"berth/runtime/internal/socket"
 )
 
 type throwaway struct {
@@ -49,7 +49,7 @@ func (d driver) Throwaway(ctx context.Context, spec runtime.Spec) (runtime.Throw
 		return nil, &journal.WriteError{Path: string(t.process), Err: err}
 	}
 	command := detach.Command{Args: l.command, Files: l.files}
-	if t.Conn, command.Stdio, err = socketPair(); err != nil {
+	if t.Conn, command.Stdio, err = socket.Pair(); err != nil {
 		return nil, errors.Join(err, t.owned.Close())
 	}
 	defer command.Stdio.Close()
@@ -72,23 +72,6 @@ func own(dir string) (*os.File, error) {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
-}
-
-func socketPair() (ours net.Conn, theirs *os.File, err error) {
-	syscall.ForkLock.RLock() // not every system can ask for close-on-exec at once
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, fmt.Errorf("make a socket pair: %w", err)
-	}
-	file := os.NewFile(uintptr(fds[0]), "link")
-	defer file.Close()
-	ours, err = net.FileConn(file)
-	return ours, os.NewFile(uintptr(fds[1]), "link"), err
 }
 
 func (t *throwaway) Close() error {

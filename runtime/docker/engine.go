@@ -104,7 +104,10 @@ func spellHost(host string, tls bool) (string, error) {
 			return "ssh://" + address, nil
 		}
 	case scheme == "tcp" && parsed.User == nil && !strings.HasPrefix(address, "/"):
-		port := cmp.Or(parsed.Port(), map[bool]string{false: "2375", true: "2376"}[tls])
+		port := cmp.Or(parsed.Port(), "2375")
+		if tls {
+			port = cmp.Or(parsed.Port(), "2376")
+		}
 		return "tcp://" + net.JoinHostPort(cmp.Or(parsed.Hostname(), "localhost"), port) + strings.TrimSuffix(parsed.Path, "/"), nil
 	}
 	return "", errors.New("the engine's address is not unix://PATH, tcp://HOST:PORT or ssh://[USER@]HOST")

@@ -21,7 +21,11 @@ func addMounts(t traits, mounts []fingerprint.Mount, host *container.HostConfig)
 	for _, m := range mounts {
 		// Podman joins a Mount's members with commas, and so splits a path that has one.
 		if t.podman() && !strings.Contains(m.Host+m.Guest, ":") {
-			host.Binds = append(host.Binds, m.Host+":"+m.Guest+map[bool]string{true: ":rw,rbind", false: ":ro,bind"}[m.Writable])
+			options := ":ro,bind"
+			if m.Writable {
+				options = ":rw,rbind"
+			}
+			host.Binds = append(host.Binds, m.Host+":"+m.Guest+options)
 			continue
 		}
 		bind := mount.Mount{Type: mount.TypeBind, Source: m.Host, Target: m.Guest}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"berth/runtime"
+	"berth/runtime/internal/socket"
 	"berth/runtime/link"
 )
 
@@ -27,7 +28,7 @@ type sshStream struct {
 }
 
 func startSSH(cmd *exec.Cmd, host string) (*sshStream, error) {
-	ours, theirs, err := socketPair()
+	ours, theirs, err := socket.Pair()
 	if err != nil {
 		return nil, err
 	}
@@ -45,26 +46,6 @@ func startSSH(cmd *exec.Cmd, host string) (*sshStream, error) {
 		close(s.ended)
 	}()
 	return s, nil
-}
-
-func socketPair() (*net.UnixConn, *os.File, error) {
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "ssh"), os.NewFile(uintptr(fds[1]), "ssh")
-	defer ours.Close()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	return conn.(*net.UnixConn), theirs, nil
 }
 
 func (s *sshStream) Read(p []byte) (int, error) {

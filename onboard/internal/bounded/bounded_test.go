@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -35,6 +36,9 @@ func TestNoWaitOutlastsItsContext(t *testing.T) {
 	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
 	_, err := Open(ctx, fifo)
 	require.ErrorIs(t, err, context.Canceled)
+
+	require.False(t, Pause(ctx, time.Hour))
+	require.True(t, Pause(t.Context(), 0))
 
 	silent, writer := io.Pipe()
 	defer writer.Close()

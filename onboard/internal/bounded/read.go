@@ -1,4 +1,4 @@
-// Package bounded reads what may never end, and keeps a part of what may be long.
+// Package bounded reads and waits no longer than a context lasts, and keeps a part of what may be long.
 package bounded
 
 import (

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"berth/onboard/internal/bounded"
 	"berth/onboard/messaging"
 	"berth/registry"
 )
@@ -80,17 +81,8 @@ func (s *service) Working(ctx context.Context, on messaging.Message) {
 		if err := s.rest().ChannelTyping(on.Chat, discordgo.WithContext(ctx)); err != nil {
 			wait = max(wait, sorted(err).Wait)
 		}
-		if !pause(ctx, wait) {
+		if !bounded.Pause(ctx, wait) {
 			return
 		}
 	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
-	return ctx.Err() == nil
 }

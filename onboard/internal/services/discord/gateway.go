@@ -20,6 +20,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
 
+	"berth/onboard/internal/bounded"
 	"berth/onboard/messaging"
 )
 
@@ -64,7 +65,7 @@ func (s *service) Listen(ctx context.Context, inbox messaging.Receiver) error {
 		if time.Since(began) > time.Minute {
 			streak = 0
 		}
-		if !errors.Is(err, errReconnect) || streak == maxReconnects || !pause(ctx, time.Duration(streak)*time.Second) {
+		if !errors.Is(err, errReconnect) || streak == maxReconnects || !bounded.Pause(ctx, time.Duration(streak)*time.Second) {
 			return sorted(err)
 		}
 	}
@@ -111,7 +112,7 @@ func (l *listener) run(ctx context.Context, address string, current *session) (h
 			}
 			l.greet(socket, current)
 			heart.Go(func() {
-				for wait := rand.N(interval); pause(ctx, wait); wait = interval {
+				for wait := rand.N(interval); bounded.Pause(ctx, wait); wait = interval {
 					socket.beat(current)
 				}
 			})

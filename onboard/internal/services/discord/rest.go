@@ -19,9 +19,7 @@ import (
 	"berth/onboard/messaging"
 )
 
-const (
-	apiVersion = "10"
-)
+const apiVersion = "10"
 
 // rest returns a client for one request. A shared one would sleep through a rate
 // limit whatever the context says, and waiting is the core's job.

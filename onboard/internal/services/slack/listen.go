@@ -10,6 +10,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"berth/onboard/internal/bounded"
 	"berth/onboard/messaging"
 )
 
@@ -124,9 +125,7 @@ func (s *service) pingInterval() time.Duration { return s.Patience / 2 }
 // ping asks for signs of life, as Slack promises none. The reader notices when they stop.
 func (s *service) ping(ctx context.Context, conn *websocket.Conn) {
 	for conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(s.Patience)) == nil {
-		select {
-		case <-time.After(s.pingInterval()):
-		case <-ctx.Done():
+		if !bounded.Pause(ctx, s.pingInterval()) {
 			return
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
+	"berth/onboard/internal/bounded"
 	"berth/onboard/messaging"
 	"berth/registry"
 )
@@ -107,18 +108,9 @@ func (s service) Listen(ctx context.Context, inbox messaging.Receiver) error {
 			offset = max(offset, u.ID+1)
 		}
 		// A server that does not hold a poll open must not be asked without a pause.
-		if len(updates) == 0 && wait > 0 && !pause(ctx, 200*time.Millisecond-time.Since(began)) {
+		if len(updates) == 0 && wait > 0 && !bounded.Pause(ctx, 200*time.Millisecond-time.Since(began)) {
 			return ctx.Err()
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 
@@ -145,7 +137,7 @@ func (s service) Send(ctx context.Context, to messaging.Address, part, _ string)
 
 func (s service) Working(ctx context.Context, on messaging.Message) {
 	chat, thread := numbers(on.Address)
-	for again := true; again; again = pause(ctx, typingLife) {
+	for again := true; again; again = bounded.Pause(ctx, typingLife) {
 		_, _ = s.bot.SendChatActionWithContext(ctx, chat, "typing", &gotgbot.SendChatActionOpts{MessageThreadId: thread})
 	}
 }

@@ -211,7 +211,7 @@ func (r *run) start(ctx context.Context, spec runtime.Spec) (runtime.Evidence, e
 	if err := handle.Stop(ctx); err != nil {
 		return runtime.Evidence{}, err
 	}
-	if err := handle.StartBeside(ctx, r.Self, func() error { return r.driver.Start(ctx, spec) }); err != nil {
+	if err := handle.StartBeside(ctx, r.Self, func() (bool, error) { return r.driver.Start(ctx, spec) }); err != nil {
 		return runtime.Evidence{}, err
 	}
 	report, err := handle.Report(ctx)

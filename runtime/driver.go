@@ -51,8 +51,10 @@ type Driver interface {
 	Prepare(ctx context.Context, ref Ref, want ImageRequest, report func(Progress)) (digest string, err error)
 	// Create makes a stopped sandbox, and the name's files if it has none.
 	Create(ctx context.Context, spec Spec) error
-	// Start runs a sandbox that Create made from the same Spec.
-	Start(ctx context.Context, spec Spec) error
+	// Start runs a sandbox that Create made from the same Spec. If it is fresh, Attach may be called, once.
+	Start(ctx context.Context, spec Spec) (fresh bool, err error)
+	// Attach is a quicker Dial, for a sandbox's first link. said may get what the guest prints meanwhile.
+	Attach(ctx context.Context, ref Ref, said io.Writer) (io.ReadWriteCloser, error)
 	// Dial returns a byte stream to a running sandbox's guest.
 	Dial(ctx context.Context, ref Ref) (io.ReadWriteCloser, error)
 	// Stop returns once every process of a sandbox has ended.

@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -173,8 +174,30 @@ func TestDriverDialsAgainAfterALinkHasDropped(t *testing.T) {
 		assert.Equal(t, -1, <-j.status)
 
 		second := b.connect(spec.Ref)
-		testbed.Eventually(t, "the dropped link's command and hand-over end", func() bool {
-			return second.sh(`test -e /proc/$(cat /tmp/pid) && echo alive; cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | grep -c '^hand.over$'; true`) == map[bool]string{true: "0", false: "1"}[b.engine == nil]
+		require.NoError(t, b.connect(spec.Ref).Close())
+		handOvers := "1"
+		if b.engine == nil {
+			handOvers = "0"
+		}
+		testbed.Eventually(t, "the dropped links' command and hand-over end", func() bool {
+			return second.sh(`test -e /proc/$(cat /tmp/pid) && echo alive; cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | grep -c '^hand.over$'; true`) == handOvers
 		})
+	})
+}
+
+func TestDriverCallsNoStartFreshThatFoundItRunning(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, b bench) {
+		spec := b.prepared(newName())
+		for range 2 {
+			x := b.boot(spec)
+			fresh, err := b.Start(t.Context(), spec)
+			require.NoError(t, err)
+			require.False(t, fresh)
+			assert.Equal(t, "linked", b.connect(spec.Ref).sh("echo linked"))
+			require.NoError(t, b.Stop(t.Context(), spec.Ref))
+			x.Wait()
+		}
+		_, err := b.Attach(t.Context(), spec.Ref, io.Discard)
+		assert.ErrorIs(t, err, runtime.StartFailed)
 	})
 }

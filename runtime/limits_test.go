@@ -34,7 +34,7 @@ func limited(t *testing.T, flag string, limits fingerprint.Limits, test func(*te
 		assert.Contains(t, refusal.Fix, flag+" none")
 		testbed.Need(t, "a writable cgroup", os.Getuid() != 0)
 		require.NoError(t, b.Create(t.Context(), spec))
-		assert.ErrorIs(t, b.Start(t.Context(), spec), runtime.Unsupported, "it never runs without its limit")
+		assert.ErrorIs(t, b.startError(spec), runtime.Unsupported, "it never runs without its limit")
 	})
 }
 

@@ -64,7 +64,7 @@ func TestDriverDoesNotFollowALinkOnTheWayToAMountPointOutOfTheSandbox(t *testing
 		spec.Mounts = []fingerprint.Mount{{Host: hostFolder(t, "shown"), Guest: "/workspace/way/to/point"}}
 		err := b.Create(t.Context(), spec)
 		if err == nil {
-			err = b.Start(t.Context(), spec)
+			_, err = b.Start(t.Context(), spec)
 		}
 		if b.engine == nil {
 			require.ErrorIs(t, err, runtime.BadMount)
@@ -94,8 +94,8 @@ func TestDriverRefusesAMountThatHasGoneOrBecomeALink(t *testing.T) {
 		spec.Mounts = []fingerprint.Mount{{Host: dir, Guest: "/data"}}
 		require.NoError(t, b.Create(t.Context(), spec))
 		require.NoError(t, os.Rename(dir, dir+"2"))
-		require.ErrorIs(t, b.Start(t.Context(), spec), runtime.BadMount)
+		require.ErrorIs(t, b.startError(spec), runtime.BadMount)
 		require.NoError(t, os.Symlink(dir+"2", dir))
-		require.ErrorIs(t, b.Start(t.Context(), spec), runtime.BadMount)
+		require.ErrorIs(t, b.startError(spec), runtime.BadMount)
 	})
 }

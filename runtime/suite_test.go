@@ -102,13 +102,26 @@ func (b bench) running() box { return b.boot(b.prepared(newName())) }
 func (b bench) boot(spec runtime.Spec) box {
 	b.Helper()
 	require.NoError(b, b.Create(b.Context(), spec))
-	require.NoError(b, b.Start(b.Context(), spec))
-	return b.connect(spec.Ref)
+	fresh, err := b.Start(b.Context(), spec)
+	require.NoError(b, err)
+	if !fresh {
+		return b.connect(spec.Ref)
+	}
+	return b.open(b.Attach(b.Context(), spec.Ref, io.Discard))
+}
+
+func (b bench) startError(spec runtime.Spec) error {
+	_, err := b.Start(b.Context(), spec)
+	return err
 }
 
 func (b bench) connect(ref runtime.Ref) box {
 	b.Helper()
-	stream, err := b.Dial(b.Context(), ref)
+	return b.open(b.Dial(b.Context(), ref))
+}
+
+func (b bench) open(stream io.ReadWriteCloser, err error) box {
+	b.Helper()
 	require.NoError(b, err)
 	client, err := link.Open(b.Context(), stream)
 	require.NoError(b, err)

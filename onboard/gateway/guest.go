@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -62,15 +63,15 @@ func (l *guestLink) await(ctx context.Context) (*link.Client, runtime.Evidence, 
 
 // keepLinked remakes the link whenever it drops, until the sandbox has stopped.
 // An engine that does not answer is waited for.
-func (g *gateway) keepLinked(ctx context.Context, driver runtime.Driver) error {
+func (g *gateway) keepLinked(ctx context.Context, driver runtime.Driver, fresh bool) error {
 	const shortest, longest = 20 * time.Millisecond, 10 * time.Second
 	for pause := time.Duration(0); ; pause = min(max(2*pause, shortest), longest) {
 		if !bounded.Pause(ctx, pause) {
 			return context.Cause(ctx)
 		}
 		began := time.Now()
-		err := g.holdLink(ctx, driver)
-		if ctx.Err() != nil {
+		err := g.holdLink(ctx, driver, fresh)
+		if fresh = false; ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		if errors.Is(err, runtime.NotIsolated) {
@@ -105,11 +106,22 @@ func newServer(handler http.Handler, log *slog.Logger) *http.Server {
 
 // holdLink makes the link and serves it until it ends. No workload can start
 // before the evidence has passed, since commands get no link until then.
-func (g *gateway) holdLink(ctx context.Context, driver runtime.Driver) error {
-	stream, err := driver.Dial(ctx, g.ref)
+func (g *gateway) holdLink(ctx context.Context, driver runtime.Driver, fresh bool) (err error) {
+	var stream io.ReadWriteCloser
+	said := &link.Capture{Limit: 4000}
+	if fresh {
+		stream, err = driver.Attach(ctx, g.ref, said)
+	} else {
+		stream, err = driver.Dial(ctx, g.ref)
+	}
 	if err != nil {
 		return err
 	}
+	defer func() {
+		if text := said.String(); text != "" {
+			g.log.Warn("guest printed", "text", text)
+		}
+	}()
 	client, err := link.Open(ctx, link.Resting(link.Batched(stream)))
 	if err != nil {
 		return err

@@ -11,12 +11,12 @@ import (
 
 // Start launches the gateway unless it runs. self is the path of Berth's own program.
 func (h Handle) Start(self string) error {
-	return h.StartBeside(context.Background(), self, func() error { return nil })
+	return h.StartBeside(context.Background(), self, func() (bool, error) { return false, nil })
 }
 
 // StartBeside lets the gateway load while startSandbox is at work. Its cue to dial
-// is the end of a pipe, which comes however its caller ends.
-func (h Handle) StartBeside(ctx context.Context, self string, startSandbox func() error) error {
+// is the end of a pipe, which comes however its caller ends. A byte before that says that the sandbox is fresh.
+func (h Handle) StartBeside(ctx context.Context, self string, startSandbox func() (fresh bool, err error)) error {
 	cue, give, err := os.Pipe()
 	if err != nil {
 		return err
@@ -26,23 +26,28 @@ func (h Handle) StartBeside(ctx context.Context, self string, startSandbox func(
 	if cue.Close(); err != nil {
 		return err
 	}
-	if err := startSandbox(); err != nil {
+	fresh, err := startSandbox()
+	if err != nil {
 		return errors.Join(err, h.Stop(context.WithoutCancel(ctx)))
+	}
+	if fresh {
+		_, _ = give.Write([]byte{0}) // a gateway that has died says why when it is asked
 	}
 	return nil
 }
 
 // awaitCue is the gateway's side of StartBeside.
-func awaitCue(ctx context.Context) {
-	given := make(chan struct{})
+func awaitCue(ctx context.Context) (fresh bool) {
+	given := make(chan bool, 1)
 	go func() {
-		defer close(given)
 		cue := os.NewFile(detach.FirstFD, "cue")
 		defer cue.Close()
-		_, _ = io.Copy(io.Discard, cue)
+		n, _ := io.Copy(io.Discard, cue)
+		given <- n > 0
 	}()
 	select {
-	case <-given:
+	case fresh = <-given:
 	case <-ctx.Done():
 	}
+	return fresh
 }

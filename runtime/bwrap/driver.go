@@ -127,28 +127,32 @@ func user() (uid, gid int) {
 	return os.Getuid(), os.Getgid()
 }
 
-func (d driver) Start(_ context.Context, spec runtime.Spec) error {
+func (d driver) Start(_ context.Context, spec runtime.Spec) (fresh bool, err error) {
 	process := d.process(spec.Ref)
 	if alive, err := process.Alive(); alive || err != nil {
-		return err
+		return false, err
 	}
 	if err := errors.Join(runtime.CheckMounts(spec.Mounts), d.makeMountPoints(spec)); err != nil {
-		return err
+		return false, err
 	}
-	var err error
 	if spec.Mounts, err = runtime.GuardGit(spec.Mounts); err != nil {
-		return err
+		return false, err
 	}
 	l, err := d.launch(spec, guest.ModeServe)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer l.close()
 	command := detach.Command{Args: l.command, Listen: true, Files: l.files}
 	if err := hostCgroups().confine(&command, process, spec); err != nil {
-		return err
+		return false, err
 	}
-	return process.Start(command)
+	return true, process.Start(command)
+}
+
+// Attach has nothing quicker than the socket, and what the guest prints is in its folder.
+func (d driver) Attach(ctx context.Context, ref runtime.Ref, _ io.Writer) (io.ReadWriteCloser, error) {
+	return d.Dial(ctx, ref)
 }
 
 func (d driver) Dial(ctx context.Context, ref runtime.Ref) (io.ReadWriteCloser, error) {

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -28,9 +29,11 @@ func everyMethodFailsWith(t *testing.T, fault runtime.Fault, r *rig, fix string)
 	_, listErr := r.List(ctx, "")
 	_, filesErr := r.Files(ctx, ref.Name)
 	_, dialErr := r.Dial(ctx, ref)
+	_, startErr := r.Start(ctx, r.spec)
+	_, attachErr := r.Attach(ctx, ref, io.Discard)
 	for method, err := range map[string]error{
 		"List": listErr, "Files": filesErr, "Dial": dialErr, "Check": r.Check(ctx, r.spec), "Prepare": r.prepare(named(testbed.Image)),
-		"Create": r.Create(ctx, r.spec), "Start": r.Start(ctx, r.spec), "Stop": r.Stop(ctx, ref),
+		"Create": r.Create(ctx, r.spec), "Start": startErr, "Attach": attachErr, "Stop": r.Stop(ctx, ref),
 		"Remove": r.Remove(ctx, ref), "RemoveFiles": r.RemoveFiles(ctx, ref.Name),
 	} {
 		t.Run(method, func(t *testing.T) { assert.Contains(t, refusal(t, fault, err).Fix, fix) })

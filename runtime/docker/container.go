@@ -40,6 +40,9 @@ func (d *driver) Create(ctx context.Context, spec runtime.Spec) error {
 			return err
 		}
 		config, host := d.configure(t, spec, cached.tag)
+		if !t.podman() { // which closes stdin when any attachment ends, that of Start too
+			reserveStdio(config, host)
+		}
 		var making errgroup.Group
 		for folder, name := range d.volumes(spec.Name) {
 			making.Go(func() error {
@@ -130,31 +133,6 @@ func pause(ctx context.Context) error {
 	}
 }
 
-func (d *driver) Start(ctx context.Context, spec runtime.Spec) error {
-	if err := runtime.CheckMounts(spec.Mounts); err != nil {
-		return err
-	}
-	return d.call(ctx, changePatience, func(ctx context.Context) error {
-		if err := d.checkBinds(ctx, spec); err != nil {
-			return err
-		}
-		if err := d.makeWayForMounts(ctx, spec); err != nil {
-			return runtime.StartFailed.Because(err)
-		}
-		err := d.api.ContainerStart(ctx, containerName(spec.Ref), container.StartOptions{})
-		if err != nil && d.unpause(ctx, spec.Ref) {
-			return nil
-		}
-		return refused(err, spec)
-	})
-}
-
-// unpause reports whether a container was paused and now runs. An engine's refusal
-// to start or stop one does not always say that this is why.
-func (d *driver) unpause(ctx context.Context, ref runtime.Ref) bool {
-	return d.api.ContainerUnpause(ctx, containerName(ref)) == nil
-}
-
 // refused sorts an engine's refusal to make or start a container.
 func refused(err error, spec runtime.Spec) error {
 	switch {
@@ -172,7 +150,8 @@ func (d *driver) Stop(ctx context.Context, ref runtime.Ref) error {
 			return d.api.ContainerStop(ctx, containerName(ref), container.StopOptions{Timeout: new(3)})
 		}
 		err := stop()
-		if err != nil && d.unpause(ctx, ref) {
+		// The refusal to stop a paused container does not always say that this is why.
+		if err != nil && d.api.ContainerUnpause(ctx, containerName(ref)) == nil {
 			err = stop()
 		}
 		if errdefs.IsNotFound(err) {

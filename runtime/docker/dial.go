@@ -1,11 +1,10 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
@@ -13,7 +12,6 @@ import (
 
 	"berth/runtime"
 	"berth/runtime/guest"
-	"berth/runtime/link"
 )
 
 // handOverUser is not the workloads' user. The link ends with the process that
@@ -25,7 +23,7 @@ func (d *driver) Dial(ctx context.Context, ref runtime.Ref) (stream io.ReadWrite
 		exec, err := d.api.ContainerExecCreate(ctx, containerName(ref), container.ExecOptions{User: handOverUser,
 			Cmd: []string{runtime.GuestPath, "guest", guest.ModeHandOver}, AttachStdin: true, AttachStdout: true, AttachStderr: true})
 		if err != nil {
-			return runtime.StartFailed.Because(errors.Join(err, d.lastWords(ctx, ref)))
+			return runtime.StartFailed.Because(errors.Join(err, d.loggedWords(ctx, ref)))
 		}
 		attached, err := hijack(ctx, func() (hijacked, error) {
 			return d.api.ContainerExecAttach(ctx, exec.ID, container.ExecAttachOptions{})
@@ -36,6 +34,47 @@ func (d *driver) Dial(ctx context.Context, ref runtime.Ref) (stream io.ReadWrite
 		return err
 	})
 	return stream, err
+}
+
+// Attach takes the container's own stdin and stdout, which spares a quarter of an
+// onboarding. The engine closes that stdin when the stream ends, so later links need Dial.
+func (d *driver) Attach(ctx context.Context, ref runtime.Ref, said io.Writer) (stream io.ReadWriteCloser, err error) {
+	err = d.call(ctx, changePatience, func(ctx context.Context) error {
+		var running bool
+		if stream, running, err = d.attachAndLook(ctx, containerName(ref), true, said); err != nil {
+			return runtime.StartFailed.Because(err)
+		}
+		if !running { // the stream would wait for the next start
+			return runtime.StartFailed.Because(errors.Join(errors.New("it is not running"), stream.Close()))
+		}
+		return nil
+	})
+	return stream, err
+}
+
+// attachAndLook says whether a container was running once attach had its streams.
+func (d *driver) attachAndLook(ctx context.Context, name string, stdin bool, said io.Writer) (_ io.ReadWriteCloser, running bool, _ error) {
+	stream, attachErr := d.attach(ctx, name, stdin, said)
+	found, err := d.api.ContainerInspect(ctx, name)
+	if err != nil && attachErr == nil {
+		stream.Close()
+	}
+	// Of a failure to connect, the client's attach keeps only the text.
+	if err = cmp.Or(err, attachErr); err != nil {
+		return nil, false, err
+	}
+	return stream, found.State.Running, nil
+}
+
+// attach returns a container's stdout, and its stdin if that is wanted. Its stderr goes to said.
+func (d *driver) attach(ctx context.Context, name string, stdin bool, said io.Writer) (io.ReadWriteCloser, error) {
+	attached, err := hijack(ctx, func() (hijacked, error) {
+		return d.api.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdin: stdin, Stdout: true, Stderr: true})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return demultiplex(attached, said), nil
 }
 
 type hijacked = types.HijackedResponse
@@ -84,18 +123,4 @@ func (s execStream) Write(p []byte) (int, error) { return s.attached.Conn.Write(
 func (s execStream) Close() error {
 	s.attached.Close()
 	return s.PipeReader.Close()
-}
-
-// lastWords returns what a guest that has died printed, if anything.
-func (d *driver) lastWords(ctx context.Context, ref runtime.Ref) error {
-	logs, err := d.api.ContainerLogs(ctx, containerName(ref), container.LogsOptions{ShowStderr: true, ShowStdout: true, Tail: "10"})
-	if err != nil {
-		return nil // the caller has the failure that matters
-	}
-	defer logs.Close()
-	text := &link.Capture{Limit: 2000}
-	if _, _ = stdcopy.StdCopy(text, text, logs); text.String() == "" {
-		return nil
-	}
-	return fmt.Errorf("the guest said: %s", strings.TrimSpace(text.String()))
 }

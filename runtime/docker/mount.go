@@ -39,13 +39,9 @@ func addMounts(t traits, mounts []fingerprint.Mount, host *container.HostConfig)
 // checkBinds refuses to start a container whose repositories have come or gone
 // since it was made. The engine would leave a new one unguarded, and follow a link
 // that stands where an old one was.
-func (d *driver) checkBinds(ctx context.Context, spec runtime.Spec) error {
+func checkBinds(found container.InspectResponse, spec runtime.Spec) error {
 	if !slices.ContainsFunc(spec.Mounts, func(m fingerprint.Mount) bool { return m.Writable }) {
 		return nil
-	}
-	found, err := d.api.ContainerInspect(ctx, containerName(spec.Ref))
-	if err != nil || found.State.Running {
-		return refused(err, spec)
 	}
 	wanted, err := runtime.GuardGit(spec.Mounts)
 	if err != nil {
@@ -78,20 +74,16 @@ func waysTo(mounts []fingerprint.Mount) (dirs []string) {
 // them root's for good, so that a mount at ~/.config/tool would lock up ~/.config.
 // One that cannot be made is left to the engine, which says why. It is done at each
 // start, since a restore may have taken them away.
-func (d *driver) makeWayForMounts(ctx context.Context, spec runtime.Spec) (err error) {
+func (d *driver) makeWayForMounts(ctx context.Context, image string, spec runtime.Spec) (err error) {
 	dirs, helper := waysTo(spec.Mounts), helperName(spec.Ref)
 	if len(dirs) == 0 {
 		return nil
-	}
-	found, err := d.api.ContainerInspect(ctx, containerName(spec.Ref))
-	if err != nil || found.State.Running {
-		return err
 	}
 	t, err := d.describe(ctx)
 	if err != nil {
 		return err
 	}
-	config, host := d.configure(t, spec, found.Image)
+	config, host := d.configure(t, spec, image)
 	for folder, volume := range d.volumes(spec.Name) {
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: volume, Target: folder})
 	}

@@ -81,7 +81,8 @@ func (r *rig) start() error {
 	if err := r.Create(r.Context(), r.spec); err != nil {
 		return err
 	}
-	return r.Start(r.Context(), r.spec)
+	_, err := r.Start(r.Context(), r.spec)
+	return err
 }
 
 // sh starts the sandbox if need be, and returns a script's output.

@@ -49,7 +49,7 @@ func (d *driver) Throwaway(ctx context.Context, spec runtime.Spec) (_ runtime.Th
 		if err := d.createThrowaway(ctx, traits, t.name, spec); err != nil {
 			return err
 		}
-		if err := t.attach(ctx); err != nil {
+		if t.ReadWriteCloser, err = d.attach(ctx, t.name, true, t.said); err != nil {
 			return runtime.StartFailed.Because(err)
 		}
 		t.outOfMemory = d.watchMemory(ctx, traits, t.name)
@@ -72,9 +72,9 @@ func (d *driver) createThrowaway(ctx context.Context, t traits, name string, spe
 	if spec.FilesOf != "" {
 		config.Labels = d.labels(spec.Ref)
 	}
-	config.OpenStdin, config.StdinOnce, config.AttachStdin, config.AttachStdout, config.AttachStderr = true, true, true, true, true
-	// Its output is the link, which is nothing to keep. Podman tells of a kill only while it has the container.
-	host.LogConfig.Type, host.AutoRemove = "none", !t.podman()
+	reserveStdio(config, host)
+	config.AttachStdin, config.AttachStdout, config.AttachStderr = true, true, true
+	host.AutoRemove = !t.podman() // which tells of a kill only while it has the container
 	if host.Mounts, err = d.mountTools(ctx, spec); err != nil {
 		return err
 	}
@@ -93,16 +93,6 @@ func (d *driver) createThrowaway(ctx context.Context, t traits, name string, spe
 	requestGPUs(t, spec.GPUs, &host.Resources)
 	d.skipNetworkSetup(ctx, t, config, host)
 	return refused(d.create(ctx, name, config, host), spec)
-}
-
-func (t *throwaway) attach(ctx context.Context) error {
-	attached, err := hijack(ctx, func() (hijacked, error) {
-		return t.driver.api.ContainerAttach(ctx, t.name, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
-	})
-	if err == nil {
-		t.ReadWriteCloser = demultiplex(attached, t.said)
-	}
-	return err
 }
 
 // watchMemory begins before the start, since an engine keeps few past events.

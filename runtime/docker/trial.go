@@ -7,7 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path"
@@ -18,7 +18,6 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/mount"
-	"github.com/docker/docker/pkg/stdcopy"
 
 	"berth/journal/home"
 	"berth/runtime"
@@ -97,21 +96,19 @@ func (d *driver) try(ctx context.Context, t traits, id, upload string) (err erro
 	if err != nil {
 		return refusedTrial(err)
 	}
-	// Attached first, since an engine may keep no logs.
-	attached, err := d.api.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
+	complaint := &link.Capture{Limit: 2000}
+	output, err := d.attach(ctx, name, false, complaint)
 	if err != nil {
 		return refusedTrial(err)
 	}
-	defer attached.Close()
-	defer context.AfterFunc(ctx, attached.Close)()
+	defer output.Close()
+	defer context.AfterFunc(ctx, func() { output.Close() })()
 	if err := d.api.ContainerStart(ctx, name, container.StartOptions{}); err != nil {
 		return refusedTrial(err)
 	}
-	report, complaint := &link.Capture{Limit: 4000}, &link.Capture{Limit: 2000}
-	_, _ = stdcopy.StdCopy(report, complaint, attached.Reader)
 	var evidence runtime.Evidence
-	if json.Unmarshal([]byte(report.String()), &evidence) != nil {
-		return refusedTrial(fmt.Errorf("the guest did not report: %s", strings.TrimSpace(complaint.String())))
+	if json.NewDecoder(io.LimitReader(output, 4000)).Decode(&evidence) != nil {
+		return refusedTrial(cmp.Or(lastWords(complaint), errSilent))
 	}
 	return evidence.Check()
 }

@@ -19,7 +19,8 @@ const (
 	ModeServe = "serve"
 	// ModeTrial locks down as ModeServe does, prints the evidence and exits.
 	ModeTrial = "trial"
-	// ModeAwait takes links from processes that the engine starts in ModeHandOver.
+	// ModeAwait prints a byte once it is ready. It takes one link on stdin and stdout,
+	// and others from processes that the engine starts in ModeHandOver.
 	ModeAwait = "await"
 	// ModeOnce serves one link, on stdin and stdout, and ends with it. A second word
 	// is the uid to change to, who gets the workspace and the home folder.

@@ -102,10 +102,11 @@ func (s *server) serveOnce() error {
 func (s *server) takeLinks(mode string) error {
 	if mode == ModeAwait {
 		listener, err := net.Listen("unix", handOverAddress) //nolint:noctx // a socket needs no look-up
-		if err == nil {
-			go acceptAll(listener, s.receiveLink)
+		if err != nil {
+			return err
 		}
-		return err
+		go acceptAll(listener, s.receiveLink)
+		return s.awaitFirstLink()
 	}
 	syscall.CloseOnExec(detach.LockFD)
 	listener, err := detach.Listener()

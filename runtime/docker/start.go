@@ -1,0 +1,94 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"berth/runtime"
+	"berth/runtime/link"
+)
+
+var errSilent = errors.New("the guest ended at once, and said nothing")
+
+func (d *driver) Start(ctx context.Context, spec runtime.Spec) (fresh bool, err error) {
+	if err := runtime.CheckMounts(spec.Mounts); err != nil {
+		return false, err
+	}
+	err = d.call(ctx, changePatience, func(ctx context.Context) error {
+		found, err := d.api.ContainerInspect(ctx, containerName(spec.Ref))
+		switch {
+		case err != nil:
+			return refused(err, spec)
+		case found.State.Paused:
+			return refused(d.api.ContainerUnpause(ctx, found.ID), spec)
+		case found.State.Running:
+			return nil
+		}
+		if err := checkBinds(found, spec); err != nil {
+			return err
+		}
+		if err := d.makeWayForMounts(ctx, found.Image, spec); err != nil {
+			return runtime.StartFailed.Because(err)
+		}
+		if !found.Config.OpenStdin {
+			return refused(d.api.ContainerStart(ctx, found.ID, container.StartOptions{}), spec)
+		}
+		fresh, err = d.startAndListen(ctx, found.ID)
+		return refused(err, spec)
+	})
+	return fresh, err
+}
+
+// reserveStdio keeps a container's stdin and stdout for a link, and so out of the engine's log.
+func reserveStdio(config *container.Config, host *container.HostConfig) {
+	config.OpenStdin, config.StdinOnce, host.LogConfig.Type = true, true, "none"
+}
+
+// startAndListen waits for the guest's sign of life, since the engine keeps no log of why
+// there was none. It hears nothing if a killed caller's start has got there first.
+func (d *driver) startAndListen(ctx context.Context, id string) (heard bool, err error) {
+	said := &link.Capture{Limit: 2000}
+	output, running, err := d.attachAndLook(ctx, id, false, said)
+	if err != nil {
+		return false, err
+	}
+	defer output.Close()
+	defer context.AfterFunc(ctx, func() { output.Close() })()
+	if running {
+		return false, nil
+	}
+	if err := d.api.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
+		return false, err
+	}
+	if _, err := io.ReadFull(output, make([]byte, 1)); err != nil {
+		_, err := d.api.ContainerInspect(ctx, id) // the stream also ends when the engine does
+		return false, cmp.Or(err, lastWords(said), errSilent)
+	}
+	return true, nil
+}
+
+// loggedWords returns what a guest that has died printed, if the engine keeps a log of it.
+func (d *driver) loggedWords(ctx context.Context, ref runtime.Ref) error {
+	logs, err := d.api.ContainerLogs(ctx, containerName(ref), container.LogsOptions{ShowStderr: true, ShowStdout: true, Tail: "10"})
+	if err != nil {
+		return nil // the caller has the failure that matters
+	}
+	defer logs.Close()
+	said := &link.Capture{Limit: 2000}
+	_, _ = stdcopy.StdCopy(said, said, logs)
+	return lastWords(said)
+}
+
+func lastWords(said *link.Capture) error {
+	if text := strings.TrimSpace(said.String()); text != "" {
+		return fmt.Errorf("the guest said: %s", text)
+	}
+	return nil
+}

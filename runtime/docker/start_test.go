@@ -1,0 +1,52 @@
+package docker_test
+
+import (
+	"io"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"berth/runtime"
+	"berth/runtime/docker"
+	"berth/runtime/link"
+	"berth/testdata/testbed"
+)
+
+func TestAGuestThatDiesAtOnceIsHeard(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, r *rig) {
+		notBerth := testbed.NeedProgram(t, "busybox")
+		r.Driver = docker.New(runtime.Engine{Host: r.engine.Host}, r.homeID, "", notBerth, environment("HOME", r.dir))
+		require.NoError(t, r.prepare(named(testbed.Image)))
+		err := r.start()
+		if r.podman { // its Start does not wait for the guest
+			require.NoError(t, err)
+			testbed.Eventually(t, "the guest has died", func() bool { return !r.listed()[0].Running })
+			_, err = r.Dial(t.Context(), r.spec.Ref)
+		}
+		assert.ErrorContains(t, refusal(t, runtime.StartFailed, err), "the guest said: berth: applet not found")
+	})
+}
+
+func TestTheFirstLinkNeedsNoExecAndEndsWhenTheGuestGivesItUp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, runtime.Engine{Host: testbed.Docker(t).Host})
+	require.NoError(t, r.prepare(named(testbed.Image)))
+	require.NoError(t, r.Create(t.Context(), r.spec))
+	fresh, err := r.Start(t.Context(), r.spec)
+	require.NoError(t, err)
+	require.True(t, fresh)
+	stream, err := r.Attach(t.Context(), r.spec.Ref, io.Discard)
+	require.NoError(t, err)
+	first, err := link.Open(t.Context(), stream)
+	require.NoError(t, err)
+	defer first.Close()
+	found, err := testbed.Docker(t).ContainerInspect(t.Context(), r.container())
+	require.NoError(t, err)
+	assert.Empty(t, found.ExecIDs)
+
+	_, err = io.WriteString(stream, "no packet begins so")
+	require.NoError(t, err)
+	first.Wait()
+	assert.Equal(t, "linked", r.sh("echo linked"))
+}

@@ -22,7 +22,7 @@ const (
 	orderReload  order = 'l' // read the row, then report
 	orderConnect order = 'c' // read the row, wait for each bridge to connect or fail, then report
 	orderMeasure order = 'm' // report, with the footprints
-	orderLink    order = 'k' // report, then become a stream to the guest
+	orderLink    order = 'k' // report, then become a link to the guest
 	orderTap     order = 't' // report, then send each exchange, until a byte asks for the end
 	orderPolicy  order = 'p' // read the grants and write the denials, with or without a link; the report is empty
 )
@@ -71,7 +71,6 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 		return
 	}
 	client, evidence, err := g.guest.await(ctx)
-	var stream io.ReadWriteCloser
 	var holds Footprints
 	if err == nil {
 		switch order(asked[0]) {
@@ -90,7 +89,6 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 		case orderLink:
 			// A run that was killed just after publishing has not told us yet.
 			_ = g.reload(ctx, false)
-			stream, err = client.Nest(ctx)
 		default:
 			err = errors.New("this gateway is older than the command")
 		}
@@ -107,7 +105,7 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 		return
 	}
 	_ = json.NewEncoder(conn).Encode(report)
-	if err == nil && stream != nil {
-		link.Join(conn, stream)
+	if err == nil && order(asked[0]) == orderLink {
+		_ = client.Share(conn) // the command says how it ended
 	}
 }

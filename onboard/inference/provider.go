@@ -5,7 +5,9 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"berth/onboard/internal/typo"
 	"berth/registry"
@@ -32,13 +34,14 @@ type Provider struct {
 }
 
 // Providers returns every provider.
-func Providers() []Provider {
-	var all []Provider
+func Providers() []Provider { return slices.Clone(providers()) }
+
+var providers = sync.OnceValue(func() (all []Provider) {
 	if err := json.Unmarshal(providersJSON, &all); err != nil {
 		panic(err) // the file is embedded
 	}
 	return all
-}
+})
 
 // ProviderNames returns the names of all providers.
 func ProviderNames() (names []string) {

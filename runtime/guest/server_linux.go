@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"io"
@@ -31,18 +30,12 @@ type gateway struct {
 }
 
 func newServer() (*server, error) {
-	_, key, err := ed25519.GenerateKey(nil)
+	config, err := link.ServerConfig()
 	if err != nil {
 		return nil, err
 	}
-	signer, err := ssh.NewSignerFromKey(key)
-	if err != nil {
-		return nil, err
-	}
-	// Only the host can open a stream, so there is nobody to authenticate.
-	s := &server{config: &ssh.ServerConfig{Config: link.Config(), NoClientAuth: true}, children: newChildren()}
+	s := &server{config: config, children: newChildren()}
 	s.service, s.readOnly = newSupervisor(s.children), readOnlyMounts()
-	s.config.AddHostKey(signer)
 	return s, nil
 }
 
@@ -119,11 +112,6 @@ func (s *server) open(offer ssh.NewChannel) {
 	case "session":
 		if channel, requests, err := offer.Accept(); err == nil {
 			(&session{server: s, channel: channel}).serve(requests)
-		}
-	case link.ChannelNested:
-		if channel, requests, err := offer.Accept(); err == nil {
-			go ssh.DiscardRequests(requests)
-			s.serve(channel)
 		}
 	case link.ChannelFreeze:
 		s.children.freeze(offer)

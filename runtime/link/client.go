@@ -17,14 +17,17 @@ import (
 const patience = 30 * time.Second
 
 // A Client is the host's end of a link. All that arrives on it is untrusted.
-type Client struct{ ssh *ssh.Client }
+type Client struct {
+	ssh   *ssh.Client
+	ended chan struct{}
+}
 
 // Open starts a link on a stream, which it then owns.
 func Open(ctx context.Context, stream io.ReadWriteCloser) (*Client, error) {
-	var client Client
+	client := Client{ended: make(chan struct{})}
 	err := bounded(ctx, stream, func() error {
 		// The driver's stream is what identifies the guest, so its key says nothing.
-		config := &ssh.ClientConfig{Config: Config(), User: runtime.User, HostKeyCallback: ssh.InsecureIgnoreHostKey()}
+		config := &ssh.ClientConfig{Config: transport(), User: runtime.User, HostKeyCallback: ssh.InsecureIgnoreHostKey()}
 		conn, channels, requests, err := ssh.NewClientConn(Conn(stream), "guest", config)
 		if err == nil {
 			client.ssh = ssh.NewClient(conn, channels, requests)
@@ -34,6 +37,10 @@ func Open(ctx context.Context, stream io.ReadWriteCloser) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the guest does not answer: %w", err)
 	}
+	go func() {
+		_ = client.ssh.Wait()
+		close(client.ended)
+	}()
 	return &client, nil
 }
 
@@ -53,7 +60,7 @@ func bounded(ctx context.Context, link io.Closer, call func() error) error {
 func (c *Client) Close() error { return c.ssh.Close() }
 
 // Wait returns when the link has ended.
-func (c *Client) Wait() { _ = c.ssh.Wait() }
+func (c *Client) Wait() { <-c.ended }
 
 func (c *Client) request(ctx context.Context, name string, payload []byte) (reply []byte, err error) {
 	err = bounded(ctx, c, func() error {
@@ -96,11 +103,6 @@ func (c *Client) Setup(ctx context.Context, setup Setup) error {
 		_, err = c.request(ctx, RequestSetup, payload)
 	}
 	return err
-}
-
-// Nest returns a new stream to the guest, inside this link.
-func (c *Client) Nest(ctx context.Context) (io.ReadWriteCloser, error) {
-	return c.open(ctx, ChannelNested, nil)
 }
 
 // DialContext connects to an address from inside the sandbox.

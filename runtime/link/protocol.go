@@ -3,6 +3,10 @@
 package link
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -20,9 +24,6 @@ const (
 
 // RequestArgv carries, on a session, the words that the "shell" request then runs.
 const RequestArgv = "argv@berth"
-
-// ChannelNested is opened by the host, and carries a whole link of its own.
-const ChannelNested = "link@berth"
 
 // ChannelService is opened by the host, and answered with a ServiceStatus: at once,
 // or, if its data is ServiceSettled, when the service is no longer starting.
@@ -76,11 +77,26 @@ type Service struct {
 	Ready string `json:"ready,omitempty"`
 }
 
-// Config is the transport for both ends. The stream is private already, so the
-// choice is the quickest that stock SSH clients have too.
-func Config() ssh.Config {
+// transport is that of both ends. The stream is private already, so the
+// choice is the quickest: Go has P-256 in assembly, with its tables ready made.
+func transport() ssh.Config {
 	return ssh.Config{
-		KeyExchanges: []string{ssh.KeyExchangeCurve25519},
+		KeyExchanges: []string{ssh.KeyExchangeECDHP256, ssh.KeyExchangeCurve25519},
 		Ciphers:      []string{ssh.CipherAES128GCM, ssh.CipherChaCha20Poly1305},
 	}
+}
+
+// ServerConfig is for the end of a link that answers. Only the host can open a stream, so there is nobody to authenticate.
+func ServerConfig() (*ssh.ServerConfig, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	signer, err := ssh.NewSignerFromKey(key)
+	if err != nil {
+		return nil, err
+	}
+	config := &ssh.ServerConfig{Config: transport(), NoClientAuth: true}
+	config.AddHostKey(signer)
+	return config, nil
 }

@@ -18,6 +18,16 @@ const RequestOutputClosed = "eow@openssh.com"
 // other server, and without that `ssh HOST yes | head` never ends.
 const relayVersion = "SSH-2.0-OpenSSH_compatible berth"
 
+// Share makes stream a link of its own for one of Berth's commands, until either end goes.
+// Its handshake ends here, since through an engine each of those round trips is slow.
+func (c *Client) Share(stream io.ReadWriteCloser) error {
+	config, err := ServerConfig()
+	if err != nil {
+		return err
+	}
+	return relay{c, func(string) bool { return true }}.serve(stream, config)
+}
+
 // Relay is an SSH server on stream, for a user's own client, until either end goes.
 //
 // The user's connection ends here and not at the guest, so that the guest has no
@@ -34,36 +44,54 @@ func (c *Client) Relay(stream io.ReadWriteCloser, identity string) error {
 	}
 	config := &ssh.ServerConfig{NoClientAuth: true, ServerVersion: relayVersion}
 	config.AddHostKey(key)
+	allowed := []string{"keepalive@openssh.com", "session", "direct-tcpip",
+		"pty-req", "env", "shell", "exec", "subsystem", "window-change", "signal", RequestOutputClosed}
+	return relay{c, func(name string) bool { return slices.Contains(allowed, name) }}.serve(stream, config)
+}
+
+// A relay passes on the channels and requests that it allows, by their type. From
+// the guest it passes only answers, output and exit statuses.
+type relay struct {
+	*Client
+	allows func(string) bool
+}
+
+func (r relay) serve(stream io.ReadWriteCloser, config *ssh.ServerConfig) error {
 	user, offers, requests, err := ssh.NewServerConn(Conn(stream), config)
 	if err != nil {
 		return err
 	}
 	defer user.Close()
-	go passRequests(requests, new(sync.Mutex), func(name string, wantReply bool, _ []byte) (bool, error) {
-		ok, _, err := c.ssh.SendRequest(name, wantReply, nil)
-		return ok, err
-	}, "keepalive@openssh.com")
-	ended := make(chan error, 2)
 	go func() {
-		for offer := range offers {
-			go c.relayChannel(offer)
+		for request := range requests {
+			if !r.allows(request.Type) {
+				_ = request.Reply(false, nil)
+			} else if ok, reply, err := r.ssh.SendRequest(request.Type, request.WantReply, request.Payload); err == nil {
+				_ = request.Reply(ok, reply)
+			}
 		}
-		ended <- nil
 	}()
+	left := make(chan struct{})
 	go func() {
-		c.Wait()
-		ended <- ErrLost
+		defer close(left)
+		for offer := range offers {
+			go r.passChannel(offer)
+		}
 	}()
-	return <-ended
+	select {
+	case <-left:
+		return nil
+	case <-r.ended:
+		return ErrLost
+	}
 }
 
-func (c *Client) relayChannel(offer ssh.NewChannel) {
-	isSession := offer.ChannelType() == "session"
-	if !isSession && offer.ChannelType() != "direct-tcpip" {
+func (r relay) passChannel(offer ssh.NewChannel) {
+	if !r.allows(offer.ChannelType()) {
 		_ = offer.Reject(ssh.UnknownChannelType, "only commands and TCP ports are served")
 		return
 	}
-	guest, fromGuest, err := c.ssh.OpenChannel(offer.ChannelType(), offer.ExtraData())
+	guest, fromGuest, err := r.ssh.OpenChannel(offer.ChannelType(), offer.ExtraData())
 	if err != nil {
 		why := "the link to the sandbox was lost"
 		if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused { // in words that are not to be trusted
@@ -82,8 +110,12 @@ func (c *Client) relayChannel(offer ssh.NewChannel) {
 	var answering sync.Mutex
 	input.Go(func() { pour(guest, user) })
 	go func() {
-		passRequests(fromUser, &answering, guest.SendRequest, "pty-req", "env", "shell", "exec", "subsystem", "window-change", "signal", RequestOutputClosed)
-		if !isSession { // a command may never read the rest
+		for request := range fromUser {
+			answering.Lock()
+			r.passRequest(request, guest)
+			answering.Unlock()
+		}
+		if offer.ChannelType() != "session" { // a command may never read the rest
 			input.Wait()
 		}
 		guest.Close()
@@ -95,23 +127,38 @@ func (c *Client) relayChannel(offer ssh.NewChannel) {
 		errorOutput.Wait()
 		_ = user.CloseWrite()
 	})
-	passRequests(fromGuest, new(sync.Mutex), user.SendRequest, "exit-status")
+	status := exitStatus(fromGuest)
+	// A status that went ahead of the output would vouch for output that a kill had cut short.
 	output.Wait()
 	// A quick command can end before the answer to its start has been passed on.
 	answering.Lock()
 	defer answering.Unlock()
+	if status != nil {
+		_, _ = user.SendRequest(status.Type, false, status.Payload)
+	}
 	user.Close()
 }
 
-// passRequests sends on the requests that are named, and refuses the rest. It holds answering during each.
-func passRequests(requests <-chan *ssh.Request, answering *sync.Mutex, send func(string, bool, []byte) (bool, error), names ...string) {
-	for request := range requests {
-		answering.Lock()
-		var ok bool
-		if slices.Contains(names, request.Type) {
-			ok, _ = send(request.Type, request.WantReply, request.Payload)
-		}
-		_ = request.Reply(ok, nil)
-		answering.Unlock()
+// passRequest leaves a request unanswered if the guest has gone, which must not pass for a refusal.
+func (r relay) passRequest(request *ssh.Request, guest ssh.Channel) {
+	if !r.allows(request.Type) {
+		_ = request.Reply(false, nil)
+		return
 	}
+	// One at a time: a few unread ones, as at a frozen session, would stop the guest's whole link.
+	// A session has but one RequestArgv, and to wait for that would slow every command.
+	if ok, err := guest.SendRequest(request.Type, request.WantReply || request.Type != RequestArgv, request.Payload); err == nil {
+		_ = request.Reply(ok, nil)
+	}
+}
+
+// exitStatus refuses a channel's requests until it closes, and returns the one that had a status, if any.
+func exitStatus(requests <-chan *ssh.Request) (status *ssh.Request) {
+	for request := range requests {
+		if request.Type == "exit-status" {
+			status = request
+		}
+		_ = request.Reply(false, nil)
+	}
+	return status
 }

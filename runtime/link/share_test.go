@@ -1,0 +1,95 @@
+package link
+
+import (
+	"io"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+)
+
+// A shared is a session from a command, through a gateway, to a guest that the test plays.
+type shared struct {
+	gateway     *Client
+	ours        ssh.Channel
+	fromGuest   <-chan *ssh.Request
+	guest       ssh.Channel
+	fromCommand <-chan *ssh.Request
+}
+
+func share(t *testing.T) (s shared) {
+	host, inside := relayPipe(t)
+	accepted := make(chan error, 1)
+	go func() {
+		config, _ := ServerConfig()
+		_, offers, requests, err := ssh.NewServerConn(inside, config)
+		if err == nil {
+			go ssh.DiscardRequests(requests)
+			s.guest, s.fromCommand, err = (<-offers).Accept()
+		}
+		accepted <- err
+	}()
+	gateway, err := Open(t.Context(), host)
+	require.NoError(t, err)
+	near, far := relayPipe(t)
+	go func() { _ = gateway.Share(far) }()
+	command, err := Open(t.Context(), near)
+	require.NoError(t, err)
+	ours, fromGuest, err := command.ssh.OpenChannel("session", nil)
+	require.NoError(t, err)
+	require.NoError(t, <-accepted)
+	s.gateway, s.ours, s.fromGuest = gateway, ours, fromGuest
+	return s
+}
+
+// roundTrip returns once the gateway has read all that the guest has sent so far.
+func (s shared) roundTrip(t *testing.T) {
+	_, _, err := s.gateway.ssh.SendRequest("anything", true, nil)
+	require.NoError(t, err)
+}
+
+func TestAStatusComesOnlyAfterAllOfTheOutput(t *testing.T) {
+	const size = 3 << 20 // more than one window, so that some of it waits in the gateway
+	for name, cut := range map[string]bool{"whole": false, "cut short": true} {
+		t.Run(name, func(t *testing.T) {
+			s := share(t)
+			_, err := s.guest.Write(make([]byte, size))
+			require.NoError(t, err)
+			_, err = s.guest.SendRequest("exit-status", false, make([]byte, 4))
+			require.NoError(t, err)
+			require.NoError(t, s.guest.Close())
+			if s.roundTrip(t); cut {
+				require.NoError(t, s.gateway.Close())
+				assert.Nil(t, <-s.fromGuest)
+				return
+			}
+			n, err := io.Copy(io.Discard, s.ours)
+			require.NoError(t, err)
+			assert.EqualValues(t, size, n)
+			assert.Equal(t, "exit-status", (<-s.fromGuest).Type)
+		})
+	}
+}
+
+func TestAGuestThatHasGoneIsNotTakenForOneThatRefuses(t *testing.T) {
+	s := share(t)
+	go func() {
+		_ = (<-s.fromCommand).Reply(false, nil)
+		<-s.fromCommand
+		s.guest.Close()
+	}()
+	assert.True(t, Freeze{s.ours}.Held())
+	assert.False(t, Freeze{s.ours}.Held())
+}
+
+func TestASessionThatReadsNoRequestsHoldsUpNoOtherWork(t *testing.T) {
+	s := share(t)
+	for range 100 {
+		_, err := s.ours.SendRequest("window-change", false, nil)
+		require.NoError(t, err)
+	}
+	assert.True(t, (<-s.fromCommand).WantReply, "the gateway waits for an answer before it sends the next")
+	s.roundTrip(t)
+	assert.Empty(t, s.fromCommand)
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	goruntime "runtime"
 	"strconv"
 	"syscall"
 	"unsafe"
@@ -36,6 +37,8 @@ func hide() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
 
 // become changes every thread to an unprivileged user with no capability in any set.
 func become(uid int) error {
+	// Each call below stops every thread, which takes half as long if only one was running.
+	defer goruntime.GOMAXPROCS(goruntime.GOMAXPROCS(1))
 	for capability := range uintptr(64) {
 		if held, _ := unix.PrctlRetInt(unix.PR_CAPBSET_READ, capability, 0, 0, 0); held != 1 {
 			continue

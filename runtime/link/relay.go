@@ -1,12 +1,14 @@
 package link
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"errors"
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -64,18 +66,14 @@ func (r relay) serve(stream io.ReadWriteCloser, config *ssh.ServerConfig) error 
 	defer user.Close()
 	go func() {
 		for request := range requests {
-			if !r.allows(request.Type) {
-				_ = request.Reply(false, nil)
-			} else if ok, reply, err := r.ssh.SendRequest(request.Type, request.WantReply, request.Payload); err == nil {
-				_ = request.Reply(ok, reply)
-			}
+			r.passGlobal(request)
 		}
 	}()
 	left := make(chan struct{})
 	go func() {
 		defer close(left)
 		for offer := range offers {
-			go r.passChannel(offer)
+			go r.passChannel(offer, left)
 		}
 	}()
 	select {
@@ -86,12 +84,37 @@ func (r relay) serve(stream io.ReadWriteCloser, config *ssh.ServerConfig) error 
 	}
 }
 
-func (r relay) passChannel(offer ssh.NewChannel) {
+// prompt runs a call that a sound guest answers at once. If it does not, the link is
+// given up, so that its owner makes another. The user's leaving must not do that.
+func (r relay) prompt(call func() error) error { return bounded(context.Background(), r.Client, call) }
+
+func (r relay) passGlobal(request *ssh.Request) {
+	if !r.allows(request.Type) {
+		_ = request.Reply(false, nil)
+		return
+	}
+	var ok bool
+	var reply []byte
+	err := r.prompt(func() (err error) {
+		ok, reply, err = r.ssh.SendRequest(request.Type, request.WantReply, request.Payload)
+		return err
+	})
+	if err == nil {
+		_ = request.Reply(ok, reply)
+	}
+}
+
+func (r relay) passChannel(offer ssh.NewChannel, left <-chan struct{}) {
 	if !r.allows(offer.ChannelType()) {
 		_ = offer.Reject(ssh.UnknownChannelType, "only commands and TCP ports are served")
 		return
 	}
-	guest, fromGuest, err := r.ssh.OpenChannel(offer.ChannelType(), offer.ExtraData())
+	var guest ssh.Channel
+	var fromGuest <-chan *ssh.Request
+	err := r.prompt(func() (err error) {
+		guest, fromGuest, err = r.ssh.OpenChannel(offer.ChannelType(), offer.ExtraData())
+		return err
+	})
 	if err != nil {
 		why := "the link to the sandbox was lost"
 		if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused { // in words that are not to be trusted
@@ -106,9 +129,13 @@ func (r relay) passChannel(offer ssh.NewChannel) {
 		go ssh.DiscardRequests(fromGuest)
 		return
 	}
-	var input, output sync.WaitGroup
+	var output sync.WaitGroup
 	var answering sync.Mutex
-	input.Go(func() { pour(guest, user) })
+	poured := make(chan struct{})
+	go func() {
+		defer close(poured)
+		pour(guest, user)
+	}()
 	go func() {
 		for request := range fromUser {
 			answering.Lock()
@@ -116,7 +143,7 @@ func (r relay) passChannel(offer ssh.NewChannel) {
 			answering.Unlock()
 		}
 		if offer.ChannelType() != "session" { // a command may never read the rest
-			input.Wait()
+			awaitInput(poured, left)
 		}
 		guest.Close()
 	}()
@@ -137,6 +164,19 @@ func (r relay) passChannel(offer ssh.NewChannel) {
 		_, _ = user.SendRequest(status.Type, false, status.Payload)
 	}
 	user.Close()
+}
+
+// awaitInput waits until the guest has taken all that the user sent, but not for ever once the user has left.
+func awaitInput(poured, left <-chan struct{}) {
+	select {
+	case <-poured:
+		return
+	case <-left:
+	}
+	select {
+	case <-poured:
+	case <-time.After(patience):
+	}
 }
 
 // passRequest leaves a request unanswered if the guest has gone, which must not pass for a refusal.

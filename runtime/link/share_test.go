@@ -2,7 +2,10 @@ package link
 
 import (
 	"io"
+	"net"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -92,4 +95,61 @@ func TestASessionThatReadsNoRequestsHoldsUpNoOtherWork(t *testing.T) {
 	assert.True(t, (<-s.fromCommand).WantReply, "the gateway waits for an answer before it sends the next")
 	s.roundTrip(t)
 	assert.Empty(t, s.fromCommand)
+}
+
+// shareInBubble links a command through a gateway to a guest that does nothing by itself, with no real I/O.
+func shareInBubble(t *testing.T) (command, gateway *Client, offers <-chan ssh.NewChannel) {
+	pipe := func() (near, far io.ReadWriteCloser) {
+		a, b := net.Pipe()
+		t.Cleanup(func() { a.Close(); b.Close() })
+		return Batched(a), Batched(b)
+	}
+	host, inside := pipe()
+	go func() {
+		config, _ := ServerConfig()
+		_, offers, _, _ = ssh.NewServerConn(Conn(inside), config)
+	}()
+	gateway, err := Open(t.Context(), host)
+	require.NoError(t, err)
+	near, far := pipe()
+	go func() { _ = gateway.Share(far) }()
+	command, err = Open(t.Context(), near)
+	require.NoError(t, err)
+	synctest.Wait()
+	return command, gateway, offers
+}
+
+func TestAGatewayGivesUpALinkThatHasFallenSilent(t *testing.T) {
+	for name, use := range map[string]func(*Client) error{
+		"a request": func(c *Client) error { _, _, err := c.ssh.SendRequest(RequestEvidence, true, nil); return err },
+		"a channel": func(c *Client) error { _, _, err := c.ssh.OpenChannel("session", nil); return err },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				command, gateway, _ := shareInBubble(t)
+				began := time.Now()
+				require.Error(t, use(command))
+				gateway.Wait()
+				assert.Equal(t, patience, time.Since(began))
+			})
+		})
+	}
+}
+
+func TestAnUploadThatNobodyReadsEndsSomeTimeAfterItsSenderHasLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		command, _, offers := shareInBubble(t)
+		go func() {
+			defer command.Close()
+			if ours, _, err := command.ssh.OpenChannel("direct-tcpip", nil); assert.NoError(t, err) {
+				_, _ = ours.Write(make([]byte, 3<<20)) // more than the guest's window
+				time.Sleep(time.Hour)
+			}
+		}()
+		began := time.Now()
+		_, requests, err := (<-offers).Accept()
+		require.NoError(t, err)
+		ssh.DiscardRequests(requests) // until the channel closes
+		assert.Equal(t, time.Hour+patience, time.Since(began))
+	})
 }

@@ -68,7 +68,11 @@ func (d *driver) startAndListen(ctx context.Context, id string) (heard bool, err
 		return false, err
 	}
 	if _, err := io.ReadFull(output, make([]byte, 1)); err != nil {
-		_, err := d.api.ContainerInspect(ctx, id) // the stream also ends when the engine does
+		// The stream also ends when the engine does, or the connection to it.
+		found, err := d.api.ContainerInspect(ctx, id)
+		if err == nil && found.State.Running {
+			return false, nil
+		}
 		return false, cmp.Or(err, lastWords(said), errSilent)
 	}
 	return true, nil

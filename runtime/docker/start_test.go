@@ -2,6 +2,9 @@ package docker_test
 
 import (
 	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,5 +51,26 @@ func TestTheFirstLinkNeedsNoExecAndEndsWhenTheGuestGivesItUp(t *testing.T) {
 	_, err = io.WriteString(stream, "no packet begins so")
 	require.NoError(t, err)
 	first.Wait()
+	assert.Equal(t, "linked", r.sh("echo linked"))
+}
+
+func TestAStreamThatBreaksDuringAStartIsNoDeadGuest(t *testing.T) {
+	t.Parallel()
+	engine := relay(testbed.Docker(t))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasSuffix(r.URL.Path, "/attach") {
+			engine.ServeHTTP(w, r)
+		} else if conn, _, err := http.NewResponseController(w).Hijack(); assert.NoError(t, err) {
+			_, _ = io.WriteString(conn, "HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n")
+			conn.Close()
+		}
+	}))
+	t.Cleanup(server.Close)
+	r := newRig(t, runtime.Engine{Host: "tcp://" + server.Listener.Addr().String()})
+	require.NoError(t, r.prepare(named(testbed.Image)))
+	require.NoError(t, r.Create(t.Context(), r.spec))
+	fresh, err := r.Start(t.Context(), r.spec)
+	require.NoError(t, err)
+	assert.False(t, fresh)
 	assert.Equal(t, "linked", r.sh("echo linked"))
 }

@@ -79,7 +79,7 @@ func (g *gateway) keepLinked(ctx context.Context, driver runtime.Driver, fresh b
 		}
 		instances, listErr := driver.List(ctx, g.ref.Name)
 		if listErr == nil && !slices.ContainsFunc(instances, func(i runtime.Instance) bool { return i.Ref == g.ref && i.Running }) {
-			// Dialling a sandbox that has died is how a driver tells why it did.
+			// Dialling a sandbox that has died is how a driver tells what it knows of that.
 			stream, why := driver.Dial(ctx, g.ref)
 			if why != nil {
 				return why

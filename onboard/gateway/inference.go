@@ -1,12 +1,10 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
@@ -109,11 +107,7 @@ func (h inferenceHandler) forward(w *meter, r *http.Request, model *inference.Cl
 		Rewrite: func(p *httputil.ProxyRequest) {
 			out := p.Out
 			out.URL, out.Host, out.Header, out.Trailer = target, "", passedHeaders(r.Header), nil
-			out.ContentLength, out.TransferEncoding = int64(len(body)), nil
-			// The transport needs GetBody to repeat a request.
-			out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-			out.Body, _ = out.GetBody()
-			model.SetHeaders(out.Header, api)
+			model.Prepare(out, api, body)
 		},
 		ModifyResponse: func(answer *http.Response) error { return hideKey(answer, model.Key) },
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"berth/journal/home"
 	"berth/onboard/internal/outbound"
@@ -16,6 +18,10 @@ import (
 
 // maxAnswer is the size of the largest answer that a Client reads.
 const maxAnswer = 16 << 20
+
+// repeatWithin is how long a request may be sent again. One that fails later was
+// probably being worked on, and would be paid for twice.
+const repeatWithin = 3 * time.Second
 
 // A Client makes whole, unstreamed requests to one model.
 type Client struct {
@@ -60,11 +66,26 @@ func pathOf(api registry.API) string {
 	return "/" + string(api)
 }
 
-// SetHeaders gives a request what each one to a model needs, the key among that.
-func (c Client) SetHeaders(header http.Header, api registry.API) {
+// Prepare gives a request its body and what each one to a model needs, the key among that.
+func (c Client) Prepare(request *http.Request, api registry.API, body []byte) {
+	c.authorize(request.Header, api)
+	if len(body) == 0 {
+		return
+	}
 	// With no value this is not sent. It lets net/http repeat a POST whose kept connection
 	// turns out closed, as llama-server's does now and then.
-	header["Idempotency-Key"] = nil
+	request.Header["Idempotency-Key"] = nil
+	began := time.Now()
+	request.GetBody = func() (io.ReadCloser, error) {
+		if time.Since(began) > repeatWithin {
+			return nil, errors.New("the connection closed before any answer")
+		}
+		return io.NopCloser(bytes.NewReader(body)), nil
+	}
+	request.Body, request.ContentLength, request.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+}
+
+func (c Client) authorize(header http.Header, api registry.API) {
 	messages := api == registry.Messages
 	if messages && header.Get("Anthropic-Version") == "" {
 		header.Set("Anthropic-Version", "2023-06-01")
@@ -87,13 +108,13 @@ func (c Client) send(ctx context.Context, api registry.API, address string, payl
 	if payload == nil {
 		method = http.MethodGet
 	}
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(payload))
+	request, err := http.NewRequestWithContext(ctx, method, address, nil)
 	if err != nil {
 		return &Error{Fault: WrongURL, URL: address, Detail: err.Error()}
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "berth")
-	c.SetHeaders(request.Header, api)
+	c.Prepare(request, api, payload)
 	response, err := c.Transport.RoundTrip(request)
 	if err != nil {
 		return networkFault(ctx, address, err)

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -70,9 +72,21 @@ func TestTheKeyGoesWhereEachAPIReadsIt(t *testing.T) {
 		{"vllm", "k", registry.Messages, http.Header{"Authorization": {"Bearer k"}, "X-Api-Key": {"k"}, "Anthropic-Version": {"2023-06-01"}}},
 		{"ollama", "", registry.Chat, http.Header{}},
 	} {
-		header := http.Header{}
-		Client{Provider: provider(t, c.provider), Key: home.NewSecret(c.key)}.SetHeaders(header, c.api)
-		c.want["Idempotency-Key"] = nil
-		assert.Equal(t, c.want, header, c.provider)
+		request := &http.Request{Header: http.Header{}}
+		Client{Provider: provider(t, c.provider), Key: home.NewSecret(c.key)}.Prepare(request, c.api, nil)
+		assert.Equal(t, c.want, request.Header, c.provider)
 	}
+}
+
+func TestARequestCanBeRepeatedOnlyAtFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		request := &http.Request{Header: http.Header{}}
+		Client{}.Prepare(request, registry.Chat, []byte("{}"))
+		time.Sleep(repeatWithin)
+		_, err := request.GetBody()
+		require.NoError(t, err)
+		time.Sleep(time.Millisecond)
+		_, err = request.GetBody()
+		assert.ErrorContains(t, err, "closed before any answer")
+	})
 }

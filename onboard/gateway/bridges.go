@@ -27,7 +27,7 @@ func (g *gateway) setBridges(c *config, reconnect bool) {
 
 // readyAgent waits for the link, so that a turn is not marked as started when it could not start.
 func (g *gateway) readyAgent(ctx context.Context) (messaging.Ask, error) {
-	guest, _, err := g.guest.await(ctx)
+	guest, _, err := g.guest.awaitAnswer(ctx)
 	if err != nil {
 		return nil, err
 	}

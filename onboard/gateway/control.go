@@ -70,7 +70,11 @@ func (g *gateway) obey(ctx context.Context, conn net.Conn) {
 		_ = json.NewEncoder(conn).Encode(Report{})
 		return
 	}
-	client, evidence, err := g.guest.await(ctx)
+	await := g.guest.awaitAnswer
+	if order(asked[0]) == orderLink { // whose first use finds out as much, a round trip sooner
+		await = g.guest.await
+	}
+	client, evidence, err := await(ctx)
 	var holds Footprints
 	if err == nil {
 		switch order(asked[0]) {

@@ -61,6 +61,30 @@ func (l *guestLink) await(ctx context.Context) (*link.Client, runtime.Evidence, 
 	}
 }
 
+// awaitAnswer is await for a link on which the guest has just answered. An engine
+// may keep a dead guest's streams open, and call it running, for seconds.
+func (l *guestLink) awaitAnswer(ctx context.Context) (*link.Client, runtime.Evidence, error) {
+	for {
+		client, evidence, err := l.await(ctx)
+		if err != nil || client.Ping(ctx) == nil {
+			return client, evidence, err
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, evidence, err
+		}
+		l.forget(client)
+	}
+}
+
+// forget marks a link that has ended as being made again, unless another has taken its place.
+func (l *guestLink) forget(client *link.Client) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.client == client {
+		l.client, l.evidence = nil, runtime.Evidence{}
+	}
+}
+
 // keepLinked remakes the link whenever it drops, until the sandbox has stopped.
 // An engine that does not answer is waited for.
 func (g *gateway) keepLinked(ctx context.Context, driver runtime.Driver, fresh bool) error {
@@ -149,7 +173,7 @@ func (g *gateway) holdLink(ctx context.Context, driver runtime.Driver, fresh boo
 	g.reloading.Unlock()
 	if err == nil {
 		client.Wait()
-		g.guest.set(nil, runtime.Evidence{}, nil)
+		g.guest.forget(client)
 	}
 	return err
 }

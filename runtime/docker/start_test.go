@@ -27,7 +27,8 @@ func TestAGuestThatDiesAtOnceIsHeard(t *testing.T) {
 			testbed.Eventually(t, "the guest has died", func() bool { return !r.listed()[0].Running })
 			_, err = r.Dial(t.Context(), r.spec.Ref)
 		}
-		assert.ErrorContains(t, refusal(t, runtime.StartFailed, err), "the guest said: berth: applet not found")
+		// Podman's log may lose the start of a line that was written in parts.
+		assert.Regexp(t, "the guest said: .*applet not found", refusal(t, runtime.StartFailed, err).Error())
 	})
 }
 

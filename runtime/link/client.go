@@ -16,6 +16,9 @@ import (
 // patience bounds the handshake and each request.
 const patience = 30 * time.Second
 
+// requestAlive asks only for an answer.
+const requestAlive = "keepalive@openssh.com"
+
 // A Client is the host's end of a link. All that arrives on it is untrusted.
 type Client struct {
 	ssh   *ssh.Client
@@ -71,6 +74,18 @@ func (c *Client) request(ctx context.Context, name string, payload []byte) (repl
 		return err
 	})
 	return reply, err
+}
+
+// Ping fails, and ends the link, unless the guest answers. Any answer will do.
+func (c *Client) Ping(ctx context.Context) error {
+	err := bounded(ctx, c, func() error {
+		_, _, err := c.ssh.SendRequest(requestAlive, true, nil)
+		return err
+	})
+	if err != nil {
+		c.Close()
+	}
+	return err
 }
 
 // Evidence returns what the guest sees of its isolation now.

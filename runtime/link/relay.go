@@ -46,7 +46,7 @@ func (c *Client) Relay(stream io.ReadWriteCloser, identity string) error {
 	}
 	config := &ssh.ServerConfig{NoClientAuth: true, ServerVersion: relayVersion}
 	config.AddHostKey(key)
-	allowed := []string{"keepalive@openssh.com", "session", "direct-tcpip",
+	allowed := []string{requestAlive, "session", "direct-tcpip",
 		"pty-req", "env", "shell", "exec", "subsystem", "window-change", "signal", RequestOutputClosed}
 	return relay{c, func(name string) bool { return slices.Contains(allowed, name) }}.serve(stream, config)
 }

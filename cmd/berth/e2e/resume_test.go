@@ -7,10 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -178,6 +181,26 @@ func TestAnEngineThatIsDownChangesNoRecord(t *testing.T) {
 	engine.off()
 	s.Run(0, "destroy", "demo", "--yes", "--force")
 	require.NoFileExists(t, rowPath(s))
+}
+
+func TestAGuestThatDiedUnnoticedByItsEngineIsStartedAgain(t *testing.T) {
+	t.Parallel()
+	s := testbed.NewSite(t, testbed.OnDocker)
+	s.Onboard()
+	found, err := s.Engine.ContainerInspect(t.Context(), s.Containers()[0].ID)
+	require.NoError(t, err)
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", found.State.Pid))
+	require.NoError(t, err)
+	shim, err := strconv.Atoi(string(regexp.MustCompile(`PPid:\t(\d+)`).FindSubmatch(status)[1]))
+	require.NoError(t, err)
+	require.Greater(t, shim, 1)
+
+	// Its parent is what tells the engine, as late as this on a busy machine.
+	require.NoError(t, syscall.Kill(shim, syscall.SIGSTOP))
+	time.AfterFunc(time.Second, func() { _ = syscall.Kill(shim, syscall.SIGCONT) })
+	require.NoError(t, syscall.Kill(found.State.Pid, syscall.SIGKILL))
+	assert.Equal(t, onboard.Start, actionOf(s.Resume(0), "sandbox"))
+	assert.Equal(t, "alive\n", s.Sh("echo alive"))
 }
 
 func TestAnUnpublishedSandboxMayMoveToAnotherRuntime(t *testing.T) {

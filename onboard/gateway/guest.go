@@ -61,17 +61,20 @@ func (l *guestLink) await(ctx context.Context) (*link.Client, runtime.Evidence, 
 	}
 }
 
-// awaitAnswer is await for a link on which the guest has just answered. An engine
-// may keep a dead guest's streams open, and call it running, for seconds.
+// answerPatience is shorter than a command's, to which the gateway must not look dead.
+const answerPatience = 3 * time.Second
+
+// awaitAnswer is await, and then asks the guest: for a while an engine keeps a dead one's streams
+// open, and calls it running. One that stays silent keeps its link, since it may only be busy.
 func (l *guestLink) awaitAnswer(ctx context.Context) (*link.Client, runtime.Evidence, error) {
+	limited, cancel := context.WithTimeout(ctx, answerPatience)
+	defer cancel()
 	for {
 		client, evidence, err := l.await(ctx)
-		if err != nil || client.Ping(ctx) == nil {
+		if err != nil || client.Ping(limited) == nil || limited.Err() != nil {
 			return client, evidence, err
 		}
-		if err := ctx.Err(); err != nil {
-			return nil, evidence, err
-		}
+		client.Close()
 		l.forget(client)
 	}
 }

@@ -21,13 +21,14 @@ const requestAlive = "keepalive@openssh.com"
 
 // A Client is the host's end of a link. All that arrives on it is untrusted.
 type Client struct {
-	ssh   *ssh.Client
-	ended chan struct{}
+	ssh     *ssh.Client
+	ended   chan struct{}
+	pinging chan struct{} // full while a ping is unanswered, so that they do not pile up
 }
 
 // Open starts a link on a stream, which it then owns.
 func Open(ctx context.Context, stream io.ReadWriteCloser) (*Client, error) {
-	client := Client{ended: make(chan struct{})}
+	client := Client{ended: make(chan struct{}), pinging: make(chan struct{}, 1)}
 	err := bounded(ctx, stream, func() error {
 		// The driver's stream is what identifies the guest, so its key says nothing.
 		config := &ssh.ClientConfig{Config: transport(), User: runtime.User, HostKeyCallback: ssh.InsecureIgnoreHostKey()}
@@ -76,16 +77,25 @@ func (c *Client) request(ctx context.Context, name string, payload []byte) (repl
 	return reply, err
 }
 
-// Ping fails, and ends the link, unless the guest answers. Any answer will do.
+// Ping waits for the guest to answer, with a refusal even. The end of ctx leaves the link alone.
 func (c *Client) Ping(ctx context.Context) error {
-	err := bounded(ctx, c, func() error {
-		_, _, err := c.ssh.SendRequest(requestAlive, true, nil)
-		return err
-	})
-	if err != nil {
-		c.Close()
+	select {
+	case c.pinging <- struct{}{}:
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	return err
+	answered := make(chan error, 1)
+	go func() {
+		_, _, err := c.ssh.SendRequest(requestAlive, true, nil)
+		<-c.pinging
+		answered <- err
+	}()
+	select {
+	case err := <-answered:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // Evidence returns what the guest sees of its isolation now.

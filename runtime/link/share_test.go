@@ -1,6 +1,7 @@
 package link
 
 import (
+	"context"
 	"io"
 	"net"
 	"testing"
@@ -151,5 +152,20 @@ func TestAnUploadThatNobodyReadsEndsSomeTimeAfterItsSenderHasLeft(t *testing.T) 
 		require.NoError(t, err)
 		ssh.DiscardRequests(requests) // until the channel closes
 		assert.Equal(t, time.Hour+patience, time.Since(began))
+	})
+}
+
+func TestAPingThatIsGivenUpLeavesTheLinkAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, gateway, _ := shareInBubble(t)
+		for range 3 {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+			require.ErrorIs(t, gateway.Ping(ctx), context.DeadlineExceeded)
+			cancel()
+		}
+		time.AfterFunc(time.Hour, func() { gateway.Close() })
+		began := time.Now()
+		require.Error(t, gateway.Ping(t.Context()))
+		assert.Equal(t, time.Hour, time.Since(began), "it fails when the link ends, and no sooner")
 	})
 }

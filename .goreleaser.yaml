@@ -12,7 +12,7 @@ builds:
     main: ./cmd/berth
     binary: bin/berth
     env: [CGO_ENABLED=0]
-    targets: [linux_amd64, linux_arm64, darwin_arm64]
+    targets: [linux_amd64, linux_arm64]
     # As PORTABLE in the Makefile, so that the two share a build cache. With QUICK, this platform shares the tests'.
     flags:
       - '{{ if not (and .Env.QUICK (eq .Os .Runtime.Goos) (eq .Arch .Runtime.Goarch)) }}-trimpath{{ end }}'
@@ -24,8 +24,8 @@ builds:
         - mkdir -p dist/built
         - ln "{{ .Path }}" dist/built/berth-{{ .Os }}-{{ .Arch }}
   - <<: *build
-    id: intel-mac
-    targets: [darwin_amd64]
+    id: mac
+    targets: [darwin_amd64, darwin_arm64]
     skip: '{{ ne .Env.QUICK "" }}'
 
 # An archive is laid out as a prefix is. An engine may be of either architecture, so

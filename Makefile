@@ -19,7 +19,7 @@ PORTABLE = -trimpath -gcflags=all=-dwarf=false
 ARCH   := $(shell $(GO) env GOARCH)
 GUESTS := $(filter-out bin/berth-$(shell $(GO) env GOOS)-$(ARCH),bin/berth-linux-amd64 bin/berth-linux-arm64)
 
-.PHONY: build run test agents race fuzz soak bench vet lint images share install uninstall dist dist-test bubblewrap $(GUESTS)
+.PHONY: build run test crashes agents race fuzz soak bench vet lint images share install uninstall dist dist-test bubblewrap $(GUESTS)
 
 build: $(filter %-$(ARCH),$(GUESTS)) ## a static bin/berth, and on macOS its guest
 	$(BUILD) -o bin/berth ./cmd/berth
@@ -32,6 +32,9 @@ run: build bubblewrap ## onboard a sandbox called demo, and show it at work
 
 test: bubblewrap ## all tests; says which real parts it had to skip
 	@GO='$(GO)' sh testdata/run.sh
+
+crashes: bubblewrap ## every crash point of every sweep, where make test takes a sample
+	@GO='$(GO)' BERTH_TEST_POINTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -timeout 1h -run 'KilledAtEveryPoint|KilledAgain|DiskFull' ./cmd/berth/e2e
 
 agents: bubblewrap ## all four real agents, from npm, on both runtimes
 	@GO='$(GO)' BERTH_TEST_AGENTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -run RealAgent ./cmd/berth/e2e
@@ -68,7 +71,7 @@ uninstall: ## the files alone; sandboxes and their state stay
 	cd '$(DESTDIR)$(PREFIX)' && rm -rf bin/berth lib/berth share/doc/berth share/man/man1/berth.1.gz share/man/man1/berth-*.1.gz \
 		share/bash-completion/completions/berth share/zsh/site-functions/_berth share/fish/vendor_completions.d/berth.fish
 
-dist: share ## archives, packages and checksums in dist/; QUICK=1 spares two of the four cold builds
+dist: share ## archives, packages and checksums in dist/; QUICK=1 spares three of the four cold builds
 	VERSION='$(or $(VERSION),0.0.0)' QUICK='$(QUICK)' goreleaser release --snapshot --clean
 
 dist-test: dist bubblewrap ## install from dist/, from a clone and by go install, and onboard with each

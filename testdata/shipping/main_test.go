@@ -21,9 +21,9 @@ const platform = runtime.GOOS + "_" + runtime.GOARCH
 
 // archived returns the platforms of the archives in dist/.
 func archived() []string {
-	platforms := []string{"linux_amd64", "linux_arm64", "darwin_arm64"}
+	platforms := []string{"linux_amd64", "linux_arm64"}
 	if os.Getenv("QUICK") == "" {
-		platforms = append(platforms, "darwin_amd64")
+		platforms = append(platforms, "darwin_amd64", "darwin_arm64")
 	}
 	return platforms
 }

@@ -179,19 +179,24 @@ func eachScenario(t *testing.T, runtimes []string, test func(*testing.T, string,
 	}
 }
 
+// thinned is the stride of a sweep that CI has no time for, and 1 under `make crashes`.
+func thinned(stride int) int {
+	if os.Getenv("BERTH_TEST_POINTS") == "all" {
+		return 1
+	}
+	return stride
+}
+
 func TestKilledAtEveryPoint(t *testing.T) {
 	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
-		stride := 1
-		if on == testbed.OnDocker && (sc.name == "snapshot" || sc.name == "restore") {
-			stride = 3 // most of their points are the store's, and each round takes seconds
-		}
+		stride := map[string]int{testbed.OnBwrap: 1, testbed.OnDocker: thinned(5)}[on]
 		cutEverywhere(t, on, sc, stride, func(s *testbed.Site, n int, command, _ []string) bool { return killAt(s, n, command) })
 	})
 }
 
 func TestKilledAgainWhileResuming(t *testing.T) {
 	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
-		stride := map[string]int{testbed.OnBwrap: 2, testbed.OnDocker: 7}[on]
+		stride := map[string]int{testbed.OnBwrap: thinned(5), testbed.OnDocker: thinned(13)}[on]
 		cutEverywhere(t, on, sc, stride, func(s *testbed.Site, n int, command, finish []string) bool {
 			killed := killAt(s, n, command)
 			killAt(s, 1+n*7%17, finish)
@@ -202,7 +207,7 @@ func TestKilledAgainWhileResuming(t *testing.T) {
 
 func TestDiskFullAtEveryWrite(t *testing.T) {
 	eachScenario(t, []string{testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
-		cutEverywhere(t, on, sc, 1, func(s *testbed.Site, n int, command, _ []string) bool {
+		cutEverywhere(t, on, sc, thinned(3), func(s *testbed.Site, n int, command, _ []string) bool {
 			o := crashing(s, fmt.Sprint("BERTH_FULL_AT=", n)).Try(command...)
 			s.T.Log(o.Stderr)
 			if !strings.Contains(o.Stderr, "full disk") {

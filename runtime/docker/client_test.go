@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -74,6 +75,23 @@ func TestAnEngineThatDiesMidwayIsUnreachable(t *testing.T) {
 			assert.Contains(t, refusal(t, runtime.Unreachable, r.Check(t.Context(), r.spec)).Fix, "start the engine")
 		})
 	}
+}
+
+// The words are Podman 4.3's, which says them when it is busy.
+func TestAContainerThatEndsJustAsItIsSignalledIsStoppedAndRemoved(t *testing.T) {
+	t.Parallel()
+	var asked sync.Map
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodDelete && !strings.HasSuffix(r.URL.Path, "/stop") {
+			http.NotFound(w, r)
+		} else if _, again := asked.LoadOrStore(r.URL.Path, true); !again {
+			http.Error(w, "sending SIGKILL to container 0123: container state improper: stopped", http.StatusInternalServerError)
+		}
+	}))
+	defer server.Close()
+	r := newRig(t, runtime.Engine{Host: "tcp://" + server.Listener.Addr().String()})
+	assert.NoError(t, r.Stop(t.Context(), r.spec.Ref))
+	assert.NoError(t, r.Remove(t.Context(), r.spec.Ref))
 }
 
 func TestASocketThatIsClosedToTheUserIsDenied(t *testing.T) {

@@ -151,7 +151,7 @@ func (d *driver) Stop(ctx context.Context, ref runtime.Ref) error {
 		}
 		err := stop()
 		// The refusal to stop a paused container does not always say that this is why.
-		if err != nil && d.api.ContainerUnpause(ctx, containerName(ref)) == nil {
+		if endedMeanwhile(err) || err != nil && d.api.ContainerUnpause(ctx, containerName(ref)) == nil {
 			err = stop()
 		}
 		if errdefs.IsNotFound(err) {
@@ -173,6 +173,11 @@ func (d *driver) Remove(ctx context.Context, ref runtime.Ref) error {
 	})
 }
 
+// endedMeanwhile recognises Podman's failure to signal a container that has just ended by itself.
+func endedMeanwhile(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "container state improper: stopped")
+}
+
 // remove deletes a container with its anonymous volumes, and waits out a removal that is under way.
 func (d *driver) remove(ctx context.Context, name string) (found bool, err error) {
 	for {
@@ -180,7 +185,7 @@ func (d *driver) remove(ctx context.Context, name string) (found bool, err error
 		switch {
 		case errdefs.IsNotFound(err):
 			return found, nil
-		case !errdefs.IsConflict(err):
+		case !errdefs.IsConflict(err) && !endedMeanwhile(err):
 			return true, err
 		}
 		found = true

@@ -13,26 +13,23 @@ import (
 	"berth/testdata/testbed"
 )
 
-// realAgents are those that CI has time for, or all under `make agents`.
-func realAgents() []string {
-	if os.Getenv("BERTH_TEST_AGENTS") == "all" {
-		return []string{"claude-code", "codex", "opencode", "openclaw"}
-	}
-	return []string{"claude-code", "codex"}
-}
-
 func TestARealAgentIsInstalledOnceRunsAToolContinuesAConversationAndReplays(t *testing.T) {
-	for _, name := range realAgents() {
-		t.Run(name, func(t *testing.T) {
-			for _, runtime := range []string{testbed.OnBwrap, testbed.OnDocker} {
-				t.Run(runtime, func(t *testing.T) {
-					if name != "openclaw" { // two installs at once outlast a command's deadline on two cores
-						t.Parallel()
-					}
-					realAgentAtWork(t, testbed.NewSite(t, runtime), name)
-				})
-			}
-		})
+	// What CI has time for, or all under `make agents`.
+	runtimes := map[string][]string{"claude-code": {testbed.OnDocker}, "codex": {testbed.OnBwrap}}
+	all := os.Getenv("BERTH_TEST_AGENTS") == "all"
+	if all {
+		both := []string{testbed.OnBwrap, testbed.OnDocker}
+		runtimes = map[string][]string{"claude-code": both, "codex": both, "opencode": both, "openclaw": both}
+	}
+	for name, each := range runtimes {
+		for _, runtime := range each {
+			t.Run(name+"/"+runtime, func(t *testing.T) {
+				if !all { // on two cores, OpenClaw's install beside another outlasts a command's deadline
+					t.Parallel()
+				}
+				realAgentAtWork(t, testbed.NewSite(t, runtime), name)
+			})
+		}
 	}
 }
 

@@ -179,9 +179,11 @@ func eachScenario(t *testing.T, runtimes []string, test func(*testing.T, string,
 	}
 }
 
-// thinned is the stride of a sweep that CI has no time for, and 1 under `make crashes`.
+// thorough holds under `make crashes`, which has the time that CI has not.
+func thorough() bool { return os.Getenv("BERTH_TEST_POINTS") == "all" }
+
 func thinned(stride int) int {
-	if os.Getenv("BERTH_TEST_POINTS") == "all" {
+	if thorough() {
 		return 1
 	}
 	return stride
@@ -195,9 +197,12 @@ func TestKilledAtEveryPoint(t *testing.T) {
 }
 
 func TestKilledAgainWhileResuming(t *testing.T) {
-	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
-		stride := map[string]int{testbed.OnBwrap: thinned(5), testbed.OnDocker: thinned(13)}[on]
-		cutEverywhere(t, on, sc, stride, func(s *testbed.Site, n int, command, finish []string) bool {
+	runtimes := []string{testbed.OnBwrap}
+	if thorough() {
+		runtimes = append(runtimes, testbed.OnDocker)
+	}
+	eachScenario(t, runtimes, func(t *testing.T, on string, sc scenario) {
+		cutEverywhere(t, on, sc, thinned(5), func(s *testbed.Site, n int, command, finish []string) bool {
 			killed := killAt(s, n, command)
 			killAt(s, 1+n*7%17, finish)
 			return killed

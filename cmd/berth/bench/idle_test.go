@@ -17,7 +17,7 @@ import (
 )
 
 // BenchmarkIdle counts every process that a sandbox keeps: the gateway, the guest,
-// and bubblewrap or the exec that carries the link. It leaves out the engine's own.
+// and bubblewrap or any exec that carries a link. It leaves out the engine's own.
 func BenchmarkIdle(b *testing.B) {
 	const settle, watch = 25 * time.Second, 20 * time.Second
 	onBoth(b, func(b *testing.B, s *testbed.Site) {

@@ -4,6 +4,7 @@ package typo
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -12,6 +13,7 @@ import (
 func Near(typed string, names []string) []string {
 	const longest = 200
 	typed = strings.ToLower(typed[:min(len(typed), longest)])
+	letters := utf8.RuneCountInString(typed)
 	distances := map[string]int{}
 	var near []string
 	for _, name := range names {
@@ -20,7 +22,7 @@ func Near(typed string, names []string) []string {
 		}
 		lower := strings.ToLower(name)
 		distances[name] = levenshtein.ComputeDistance(typed, lower)
-		if distances[name] <= max(2, len(typed)/3) || len(typed) > 2 && strings.Contains(lower, typed) {
+		if distances[name] <= max(2, letters/3) || letters > 2 && strings.Contains(lower, typed) {
 			near = append(near, name)
 		}
 	}

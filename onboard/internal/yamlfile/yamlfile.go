@@ -23,11 +23,25 @@ func Parse(text string) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return nil, fmt.Errorf("it has %d documents, and needs one", len(roots))
 		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: ") + likelyCause(text))
 		case len(document.Content) > 0 && !IsNull(document.Content[0]):
 			roots = append(roots, document.Content[0])
 		}
 	}
+}
+
+// likelyCause points at what editors and chat windows leave in a file, which the parser's message does not name.
+func likelyCause(text string) string {
+	for _, suspect := range []struct{ pattern, cause string }{
+		{"(?m)^```", "is a Markdown fence"},
+		{`(?m)^ *\t`, "is indented with a tab, and YAML takes only spaces"},
+		{`(?m)(^ *|:|-)\x{a0}`, "has a no-break space"},
+	} {
+		if at := regexp.MustCompile(suspect.pattern).FindStringIndex(text); at != nil {
+			return fmt.Sprintf(" (line %d %s)", 1+strings.Count(text[:at[0]], "\n"), suspect.cause)
+		}
+	}
+	return ""
 }
 
 // asYAML mends the two ways in which JSON is not YAML: how it may escape a slash, and a character beyond the first 65,536.

@@ -17,7 +17,7 @@ import (
 )
 
 // BenchmarkIdle counts every process that a sandbox keeps: the gateway, the guest,
-// and bubblewrap or any exec that carries a link. It leaves out the engine's own.
+// and bubblewrap if that is the runtime. It leaves out the engine's own.
 func BenchmarkIdle(b *testing.B) {
 	const settle, watch = 25 * time.Second, 20 * time.Second
 	onBoth(b, func(b *testing.B, s *testbed.Site) {
@@ -56,7 +56,7 @@ func processesOf(b *testing.B, s *testbed.Site) []int {
 			pids = append(pids, pid)
 		}
 	}
-	require.Len(b, pids, 3)
+	require.Len(b, pids, map[string]int{testbed.OnBwrap: 3, testbed.OnDocker: 2}[s.Runtime])
 	return pids
 }
 

@@ -27,7 +27,7 @@ func (p *Draft) npmRegistries(context.Context) error {
 		return nil
 	}
 
-	host, err := npm.ReadSettings(p.store.Getenv)
+	host, err := npm.ReadRegistries(p.store.Getenv)
 	if err != nil { // A sandbox may have no use for npm, so this refuses nothing.
 		if named {
 			p.warnf("npm in the sandbox does not get your registry: %v", err)

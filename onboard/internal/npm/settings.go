@@ -38,13 +38,21 @@ type Settings struct {
 // ReadSettings reads the user's npm settings without running npm: its variables,
 // the user's npmrc and the global one.
 func ReadSettings(getenv func(string) string) (Settings, error) {
+	return read(getenv, (*Settings).readRegistries, (*Settings).readProxy, (*Settings).readCA)
+}
+
+// ReadRegistries is ReadSettings without the certificates, which can take longer to read than a sandbox to start.
+func ReadRegistries(getenv func(string) string) (Settings, error) {
+	return read(getenv, (*Settings).readRegistries, (*Settings).readProxy)
+}
+
+func read(getenv func(string) string, parts ...func(*Settings, config) error) (Settings, error) {
 	s := Settings{Version: settingsVersion, Scopes: map[string]string{}, Logins: map[string]string{}}
 	c, err := loadConfig(getenv)
-	if err == nil {
-		err = s.readRegistries(c)
-	}
-	if err == nil {
-		err = s.readNetwork(c)
+	for _, readPart := range parts {
+		if err == nil {
+			err = readPart(&s, c)
+		}
 	}
 	if err != nil {
 		return Settings{}, fmt.Errorf("npm's settings: %w", err)
@@ -121,11 +129,15 @@ func basic(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }
 
-func (s *Settings) readNetwork(c config) (err error) {
+func (s *Settings) readProxy(c config) (err error) {
 	if s.Proxy, err = outbound.ParseProxy(cmp.Or(c.get("https-proxy"), c.get("proxy"))); err != nil {
 		return fmt.Errorf("the proxy is %w", err)
 	}
 	s.NoProxy = strings.Join(strings.Fields(strings.ReplaceAll(c.get("noproxy"), ",", " ")), ",")
+	return nil
+}
+
+func (s *Settings) readCA(c config) error {
 	s.CA, _ = outbound.ParseCA([]byte(strings.ReplaceAll(c.get("ca"), `\n`, "\n")))
 	for _, path := range []string{c.path(c.get("cafile")), c.getenv("NODE_EXTRA_CA_CERTS")} {
 		content, err := readFile(path)

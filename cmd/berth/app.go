@@ -66,6 +66,7 @@ func (a *app) action(
 		if err != nil {
 			return err
 		}
+		delayFirstCollection()
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		return work(ctx, store, args)

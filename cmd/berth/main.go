@@ -29,7 +29,7 @@ func run(args []string) int {
 		return 0
 	}
 	a := newApp()
-	root := a.root()
+	root := a.rootFor(args)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -73,8 +73,19 @@ func commandPath(cmd *cobra.Command) []string {
 	return append(commandPath(cmd.Parent()), cmd.Name())
 }
 
-func (a *app) root() *cobra.Command {
-	root := &cobra.Command{
+// rootFor spares the commands that are started most often the time to build all the others.
+func (a *app) rootFor(args []string) *cobra.Command {
+	often := map[string]func() *cobra.Command{"exec": a.exec, "gateway": a.gateway, "onboard": a.onboard}
+	if len(args) == 0 || often[args[0]] == nil {
+		return a.root()
+	}
+	root := bareRoot()
+	root.AddCommand(often[args[0]]())
+	return root
+}
+
+func bareRoot() *cobra.Command {
+	return &cobra.Command{
 		Use:   "berth",
 		Short: "Give an AI agent a sandbox and a model",
 		Long: "Berth gives an AI agent a sandbox and a model, and keeps every key out of the sandbox.\n" +
@@ -87,6 +98,10 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+}
+
+func (a *app) root() *cobra.Command {
+	root := bareRoot()
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command

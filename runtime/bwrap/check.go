@@ -33,6 +33,7 @@ func (d driver) Check(ctx context.Context, spec runtime.Spec) error {
 	if err != nil {
 		return err
 	}
+	d.survey.begin(program)
 	if _, err := runtime.FindGuest(d.self, goruntime.GOARCH); err != nil {
 		return err
 	}

@@ -22,12 +22,13 @@ import (
 
 // driver keeps no record of its own: a sandbox exists while its process has a folder.
 type driver struct {
-	home home.Home
-	self string
+	home   home.Home
+	self   string
+	survey *survey
 }
 
 // New returns the driver for a home. self is the path of Berth's own program.
-func New(h home.Home, self string) runtime.Driver { return driver{h, self} }
+func New(h home.Home, self string) runtime.Driver { return driver{h, self, newSurvey()} }
 
 func (d driver) process(ref runtime.Ref) detach.Process {
 	return detach.Process(d.home.Process(ref.Name, home.Sandbox, ref.ID))

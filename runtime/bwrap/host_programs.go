@@ -24,16 +24,6 @@ func (l *launch) hostTools(tools []fingerprint.Tool) error {
 	return nil
 }
 
-// linkedSettings adds the files of /etc that programs in /usr link to, and covers the logins in /usr.
-func (l *launch) linkedSettings() {
-	shown := []string{"/etc/passwd", "/etc/group", "/etc/hosts"}
-	for _, name := range etcFiles {
-		shown = append(shown, "/etc/"+name)
-	}
-	l.copies(hosttool.LinkedSettings("/", shown))
-	l.cover(hosttool.SystemLogins("/"))
-}
-
 // cover puts an empty file over each path.
 func (l *launch) cover(paths []string) {
 	for _, path := range paths {

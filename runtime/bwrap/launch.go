@@ -50,10 +50,12 @@ func (d driver) launch(spec runtime.Spec, mode string, inForce limits.InForce) (
 	l := newLaunch()
 	become := l.namespaces()
 	l.programs()
-	sizes := folderSizes(program, mode, inForce)
+	sizes := d.folderSizes(program, mode, inForce)
 	l.system(sizes)
 	if mode != guest.ModeFiles && mode != guest.ModeTrial { // these run no program of the host
-		l.linkedSettings()
+		settings := d.survey.settings()
+		l.copies(settings.linked)
+		l.cover(settings.logins)
 	}
 	entry := runtime.GuestPath
 	if spec.NoGuestPath { // Running the guest from a descriptor saves a copy, and a third of the start-up time.

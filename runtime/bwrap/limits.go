@@ -1,12 +1,10 @@
 package bwrap
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
 
@@ -92,20 +90,15 @@ func (d driver) startLimited(ctx context.Context, process detach.Process, spec r
 	return err
 }
 
-// folderSizes are all 0 for a bubblewrap before 0.7, which cannot size a folder.
-func folderSizes(program, mode string, inForce limits.InForce) limits.FolderSizes {
+// folderSizes are all 0 where bubblewrap cannot size a folder.
+func (d driver) folderSizes(program, mode string, inForce limits.InForce) limits.FolderSizes {
 	switch {
-	case inForce.Memory.Value == 0 || !canSizeFolders(program):
+	case inForce.Memory.Value == 0 || !d.survey.canSizeFolders(program):
 		return limits.FolderSizes{}
 	case mode == guest.ModeOnce:
 		return inForce.ThrowawayFolders()
 	}
 	return inForce.SandboxFolders()
-}
-
-func canSizeFolders(program string) bool {
-	help, _ := exec.Command(program, "--help").Output() //nolint:noctx // it only prints
-	return bytes.Contains(help, []byte("--size "))
 }
 
 // tmpfs adds a folder in memory.

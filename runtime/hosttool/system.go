@@ -97,7 +97,7 @@ func linkTargets(dir string, depth int) (targets []string) {
 	for _, entry := range readDir(dir) {
 		name := entry.Name()
 		switch {
-		case strings.Contains(name, ".so"): // a library's many links
+		case strings.Contains(name, ".so"), strings.HasSuffix(name, ".jar"): // a library's many links
 		case entry.Type() == os.ModeSymlink:
 			if target, err := linkTarget(filepath.Join(dir, name)); err == nil {
 				targets = append(targets, target)

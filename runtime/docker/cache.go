@@ -79,7 +79,7 @@ func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base 
 		return err
 	}
 	host := &container.HostConfig{NetworkMode: "none"}
-	if t.setsUpNetworkSlowly() {
+	if t.canSkipNetwork() {
 		if err := d.makeVolume(ctx, d.etcVolume(),
 			map[string]string{labelHome: d.home, labelCache: "etc"}); err != nil {
 			return err
@@ -148,7 +148,7 @@ func (d *driver) uploadBaseFiles(ctx context.Context, t traits, helper string, g
 		return err
 	}
 	if err := d.api.CopyToContainer(ctx, helper, "/", &layer, container.CopyToContainerOptions{}); err != nil ||
-		!t.setsUpNetworkSlowly() {
+		!t.canSkipNetwork() {
 		return err
 	}
 	if len(d.read(ctx, helper, etcFolder+"/hosts")) > 0 {
@@ -174,31 +174,4 @@ func (d *driver) read(ctx context.Context, name, file string) []byte {
 	}
 	content, _ := io.ReadAll(io.LimitReader(archive, 1<<20))
 	return content
-}
-
-// etcFolder is where a helper has the volume that holds the hosts file.
-const etcFolder = "/.berth/etc"
-
-func (d *driver) etcVolume() string { return "berth-" + d.home + ".etc" }
-
-// setsUpNetworkSlowly is true of a Docker engine before version 28, which spends
-// a third of a start on the network even when there is none. Docker Desktop is
-// left out: it maps the paths of binds in a way of its own.
-func (t traits) setsUpNetworkSlowly() bool {
-	return !t.podman() && !t.atLeast(28, 0) && !strings.Contains(t.OperatingSystem, "Docker Desktop")
-}
-
-// skipNetworkSetup turns that work off. Loopback stays, but the engine then writes
-// no hosts file, so ours is bound from its volume, if that has not been pruned.
-func (d *driver) skipNetworkSetup(ctx context.Context, t traits, config *container.Config, host *container.HostConfig) {
-	if !t.setsUpNetworkSlowly() {
-		return
-	}
-	if etc, err := d.api.VolumeInspect(ctx, d.etcVolume()); err == nil && etc.Mountpoint != "" {
-		config.NetworkDisabled = true
-		host.Mounts = append(host.Mounts,
-			// A mounted volume is never pruned.
-			mount.Mount{Type: mount.TypeVolume, Source: etc.Name, Target: etcFolder, ReadOnly: true},
-			mount.Mount{Type: mount.TypeBind, Source: etc.Mountpoint + "/hosts", Target: "/etc/hosts", ReadOnly: true})
-	}
 }

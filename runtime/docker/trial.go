@@ -81,7 +81,7 @@ func (d *driver) try(ctx context.Context, t traits, id, upload string) (err erro
 	config, host := d.configure(t, runtime.Spec{}, id)
 	config.Cmd = []string{"guest", guest.ModeTrial}
 	config.Labels = map[string]string{labelHome: d.home, labelCache: trialMark}
-	config.NetworkDisabled = t.setsUpNetworkSlowly()
+	config.NetworkDisabled = t.canSkipNetwork()
 	if upload != "" { // The read-only root refuses uploads too.
 		host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Target: path.Dir(runtime.GuestPath)}}
 	}

@@ -89,7 +89,7 @@ func namesMadeBy(s *testbed.Site, fillTools func(homeID string)) (homeID string,
 	}
 }
 
-// requireSampled ignores the volume for /etc/hosts where there is none: Docker 28 does without it.
+// requireSampled ignores the volume for /etc/hosts where there is none: the first release made none on Docker 28.
 func requireSampled(t *testing.T, version string, lines []string) {
 	const etc = "volume berth-HOME.etc cache=etc home=HOME"
 	sample := strings.Split(strings.TrimSpace(harness.ContentOf(t, testbed.Root()+"/testdata/formats/"+version+"/engine-names.txt")), "\n")

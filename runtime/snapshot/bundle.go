@@ -187,7 +187,7 @@ func (s *Store) readObjects(ctx context.Context, in *bufio.Reader, most allowanc
 			return nil, cutShort(err)
 		}
 		digest, packed := Digest(frame), frame[sha256.Size:]
-		data, err = s.unzip.DecodeAll(packed, data[:0])
+		data, err = decompress(packed, data[:0])
 		if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
 			return nil, invalid("an object is larger than the limit of %d MiB", maxObject>>20)
 		}

@@ -28,7 +28,7 @@ func (s *Store) put(data []byte, room *scratch) (Digest, error) {
 	if whole {
 		return digest, nil
 	}
-	room.frame = s.zip.EncodeAll(data, room.frame[:0])
+	room.frame = compress(data, room.frame[:0])
 	return digest, s.add(digest, room.frame, len(data), spoilt)
 }
 
@@ -41,7 +41,7 @@ func (s *Store) holds(digest Digest, data []byte, room *scratch) (spoilt *pack, 
 	}
 	var err error
 	if room.frame, _, err = s.frame(digest, room.frame); err == nil {
-		room.data, err = s.unzip.DecodeAll(room.frame, slices.Grow(room.data[:0], len(data)+decoderSlack))
+		room.data, err = decompress(room.frame, slices.Grow(room.data[:0], len(data)+decoderSlack))
 	}
 	if err != nil || int(at.size) != len(data) || !bytes.Equal(room.data, data) {
 		return at.pack, false
@@ -87,7 +87,7 @@ func (s *Store) get(digest Digest, into, scratch []byte) (_, _ []byte, err error
 		return into, scratch, err
 	}
 	// The decoder's limit counts what its buffer holds already.
-	data, err := s.unzip.DecodeAll(scratch, into[len(into):])
+	data, err := decompress(scratch, into[len(into):])
 	if err != nil || len(data) != int(at.size) || sha256.Sum256(data) != digest {
 		return into, scratch, &journal.DamagedError{
 			Path: s.packPath(at.pack.id, ".pack"),

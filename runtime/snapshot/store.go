@@ -10,8 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/zstd"
-
 	"berth/journal"
 	"berth/journal/home"
 )
@@ -59,8 +57,6 @@ type Store struct {
 	dir     string
 	lock    *journal.Lock
 	decoder journal.Decoder
-	zip     *zstd.Encoder
-	unzip   *zstd.Decoder
 
 	mu      sync.Mutex
 	objects map[Digest]place
@@ -102,12 +98,7 @@ func Open(ctx context.Context, dir, lock string) (*Store, error) {
 }
 
 func unopened(dir string, kinds ...journal.Kind) *Store {
-	s := &Store{dir: dir, decoder: journal.NewDecoder(kinds...), objects: map[Digest]place{}, cache: newCache()}
-	// Neither can fail with these options. Each object has its digest, so a frame needs no checksum.
-	s.zip, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-		zstd.WithEncoderConcurrency(workers), zstd.WithWindowSize(chunkSize))
-	s.unzip, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxObject), zstd.WithDecoderConcurrency(workers))
-	return s
+	return &Store{dir: dir, decoder: journal.NewDecoder(kinds...), objects: map[Digest]place{}, cache: newCache()}
 }
 
 func (s *Store) packPath(id, extension string) string {
@@ -198,7 +189,6 @@ func (s *Store) release() {
 	for _, p := range s.packs {
 		p.file.Close()
 	}
-	s.unzip.Close()
 }
 
 // add appends a frame to the pack that is being written, unless the object is there and not in the pack replaced.

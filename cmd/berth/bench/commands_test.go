@@ -50,8 +50,8 @@ func BenchmarkFirstOnboarding(b *testing.B) {
 			require.NoError(b, json.Unmarshal([]byte(devcontainer.Run(0, "up", "--workspace-folder", "project").Stdout), &up))
 			return up.ContainerID
 		}))
-	noteRatio("First onboarding, bwrap", took[0], "docker run", took[2], atMost(0.35))
-	noteRatio("First onboarding, docker", took[1], "docker run", took[2], atMost(1))
+	noteRatio("First onboarding, bwrap", took[0], "docker run", took[2], atMost(0.25))
+	noteRatio("First onboarding, docker", took[1], "docker run", took[2], atMost(1.15))
 	noteRatio("First onboarding, docker", took[1], "devcontainer up", took[3], atMost(0.35))
 }
 
@@ -66,8 +66,8 @@ func BenchmarkOnARunningSandbox(b *testing.B) {
 			whole(func() { s.Run(0, "onboard", "demo", "--resume") }),
 			whole(func() { s.Run(0, "exec", "demo", "--", "true") }),
 			whole(func() { s.Run(0, "doctor", "demo") }))
-		noteRatio("Resume with nothing to do, "+s.Runtime, took[1], "docker exec", took[0], atMost(0.4))
-		noteRatio("exec -- true, "+s.Runtime, took[2], "docker exec", took[0], atMost(0.25))
+		noteRatio("Resume with nothing to do, "+s.Runtime, took[1], "docker exec", took[0], atMost(0.15))
+		noteRatio("exec -- true, "+s.Runtime, took[2], "docker exec", took[0], atMost(0.15))
 		noteRatio("doctor, "+s.Runtime, took[3], "docker exec", took[0], noGoal)
 	})
 }

@@ -32,8 +32,8 @@ func BenchmarkSnapshotOfChanges(b *testing.B) {
 				func() time.Duration { change(); return timed(func() { create("latest") }) },
 				whole(func() { create("latest") }),
 			)
-			noteRatio("snapshot of no change, "+when, times[2], "git status", times[0], noGoal)
-			noteRatio("snapshot of 3 changed files, "+when, times[1], "git status", times[0], noGoal)
+			noteRatio("snapshot of no change, "+when+", "+s.Runtime, times[2], "git status", times[0], noGoal)
+			noteRatio("snapshot of 3 changed files, "+when+", "+s.Runtime, times[1], "git status", times[0], noGoal)
 		}
 
 		create("first")

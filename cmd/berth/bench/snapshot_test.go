@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -31,32 +32,49 @@ func BenchmarkSnapshot(b *testing.B) {
 	testbed.Need(b, "/proc", runtime.GOOS == "linux")
 	for _, count := range []int{5_000, 50_000} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
-			s := testbed.NewSite(b, testbed.OnBwrap)
-			s.Onboard()
-			workspace := filepath.Join(s.Home.Files("demo"), "workspace")
-			fill(b, workspace, count)
-			costs := map[string][]cost{}
-			baseline := func(step, script string) {
-				spent := shell(s, script)
-				synced := spent
-				synced.wall += shell(s, "sync -f .").wall
-				costs["tar "+step], costs["synced "+step] = append(costs["tar "+step], spent), append(costs["synced "+step], synced)
-			}
-			for range 3 {
-				shell(s, "sync -f .")
-				costs["create"] = append(costs["create"], watch(s, "snapshot", "create", "demo", "one"))
-				baseline("create", "tar -C '"+workspace+"' -cf - . | zstd -q >files.tar.zst")
-				// Moved and not deleted: some file systems are slow to make files just after that.
-				shell(s, "mkdir old out && mv '"+workspace+"'/* old && sync -f .")
-				costs["restore"] = append(costs["restore"], watch(s, "snapshot", "restore", "demo", "one", "--yes"))
-				baseline("restore", "zstd -dc files.tar.zst | tar -C out -xf -")
-				shell(s, "diff -r out '"+workspace+"' && mv old out files.tar.zst '"+s.Home.Snapshots("demo")+"' $(mktemp -d -p .)")
-			}
-			for _, step := range []string{"create", "restore"} {
-				noteCosts(fmt.Sprintf("snapshot %s, %d MB in %d files", step, count/50, count), costs[step], costs["tar "+step], costs["synced "+step])
-			}
+			onBoth(b, func(b *testing.B, s *testbed.Site) { measureSnapshot(b, s, count) })
 		})
 	}
+}
+
+func measureSnapshot(b *testing.B, s *testbed.Site, count int) {
+	s.Onboard()
+	workspace := workspaceOf(s)
+	fill(b, workspace, count)
+	costs := map[string][]cost{}
+	baseline := func(step, script string) {
+		spent := shell(s, script)
+		synced := spent
+		synced.wall += shell(s, "sync -f .").wall
+		costs["tar "+step], costs["synced "+step] = append(costs["tar "+step], spent), append(costs["synced "+step], synced)
+	}
+	for range 3 {
+		shell(s, "sync -f .")
+		costs["create"] = append(costs["create"], watch(s, "snapshot", "create", "demo", "one"))
+		baseline("create", "tar -C '"+workspace+"' -cf - . | zstd -q >files.tar.zst")
+		// Moved and not deleted: some file systems are slow to make files just after that.
+		shell(s, "mkdir old out && mv '"+workspace+"'/* old && sync -f .")
+		costs["restore"] = append(costs["restore"], watch(s, "snapshot", "restore", "demo", "one", "--yes"))
+		baseline("restore", "zstd -dc files.tar.zst | tar -C out -xf -")
+		shell(s, "diff -r out '"+workspace+"' && mv old out files.tar.zst '"+s.Home.Snapshots("demo")+"' $(mktemp -d -p .)")
+	}
+	for _, step := range []string{"create", "restore"} {
+		noteCosts(fmt.Sprintf("snapshot %s, %d MB in %d files, %s", step, count/50, count, s.Runtime), costs[step], costs["tar "+step], costs["synced "+step])
+	}
+}
+
+// workspaceOf returns the folder on this machine that holds the sandbox's workspace.
+func workspaceOf(s *testbed.Site) string {
+	for _, c := range s.Containers() {
+		for _, m := range c.Mounts {
+			if m.Destination == "/workspace" {
+				found, err := s.Engine.VolumeInspect(s.T.Context(), m.Name)
+				require.NoError(s.T, err)
+				return found.Mountpoint
+			}
+		}
+	}
+	return filepath.Join(s.Home.Files("demo"), "workspace")
 }
 
 func noteCosts(work string, ours, tar, synced []cost) {
@@ -134,7 +152,7 @@ func watch(s *testbed.Site, args ...string) (spent cost) {
 		case <-time.After(20 * time.Millisecond):
 		}
 		if guest.pid == 0 {
-			guest.pid = guestBelow(host.pid)
+			guest.pid = cmp.Or(guestBelow(host.pid), guestOnEngine(s))
 		}
 		host.sample()
 		guest.sample()
@@ -154,6 +172,18 @@ func guestBelow(pid int) int {
 			child, _ := strconv.Atoi(word)
 			if found := guestBelow(child); found != 0 {
 				return found
+			}
+		}
+	}
+	return 0
+}
+
+// guestOnEngine looks for it among the running containers.
+func guestOnEngine(s *testbed.Site) int {
+	for _, c := range s.Containers() {
+		if strings.Contains(c.Command, " guest files") {
+			if found, err := s.Engine.ContainerInspect(s.T.Context(), c.ID); err == nil {
+				return found.State.Pid
 			}
 		}
 	}

@@ -133,3 +133,10 @@ func TestBadSettingsAreRefusedWithTheCauseAndWithoutAPassword(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestRegistriesAreReadWithoutTheCertificates(t *testing.T) {
+	files := map[string]string{".npmrc": "registry=https://npm.example/\ncafile=~/ca.pem", "ca.pem": "damaged"}
+	s, err := ReadRegistries(homeWith(t, files))
+	require.NoError(t, err)
+	assert.Equal(t, "https://npm.example/", s.Registry)
+}

@@ -25,8 +25,10 @@ func BenchmarkIdle(b *testing.B) {
 		time.Sleep(settle)
 		pids := processesOf(b, s)
 		resident := func(work string) {
-			megabytes := func(field string) float64 { return sum(b, pids, "status", field) * 1024 / 1e6 }
-			note(work+s.Runtime, fmt.Sprintf("%d processes; %.1f MB is their own", len(pids), megabytes("RssAnon")), megabytes("VmRSS"), "MB", atMost(40))
+			megabytes := func(field string) float64 { return sum(b, pids, "smaps_rollup", field) * 1024 / 1e6 }
+			note(work+s.Runtime, fmt.Sprintf("resident, added up over %d processes", len(pids)), megabytes("Rss"), "MB", atMost(40))
+			note(work+s.Runtime, "the same, with a shared page counted once", megabytes("Pss"), "MB", noGoal)
+			note(work+s.Runtime, "what no other sandbox can share", megabytes("Anonymous"), "MB", noGoal)
 		}
 		resident("Idle memory, ")
 		switches := func() float64 {

@@ -53,18 +53,26 @@ type Digests []Digest
 
 // Add returns the list with a secret in it, unless that is too short to be masked. The oldest make room if need be.
 func (list Digests) Add(secret string) Digests {
-	known := func(d Digest) bool { return bytes.Equal(d.Forms[0].Sum, sumOf(d.Salt, []byte(secret))) }
+	// Each form is compared: a digest that was read may have the right sum, and a size or a hint that finds nothing.
+	known := func(d Digest) bool {
+		return bytes.Equal(d.Forms[0].Sum, sumOf(d.Salt, []byte(secret))) && d.equal(digestOf(d.Salt, secret))
+	}
 	if len(secret) < ShortestSecret || slices.ContainsFunc(list, known) {
 		return list
 	}
 
-	digest := Digest{Salt: make([]byte, 16)}
-	_, _ = rand.Read(digest.Salt) // never fails
+	salt := make([]byte, 16)
+	_, _ = rand.Read(salt) // never fails
+	return append(slices.Clone(list), digestOf(salt, secret)).newest()
+}
+
+func digestOf(salt []byte, secret string) Digest {
+	digest := Digest{Salt: salt}
 	for _, f := range formsOf(secret, "") {
 		text := []byte(f.text)
-		digest.Forms = append(digest.Forms, FormDigest{len(text), hintOf(text), sumOf(digest.Salt, text)})
+		digest.Forms = append(digest.Forms, FormDigest{len(text), hintOf(text), sumOf(salt, text)})
 	}
-	return append(slices.Clone(list), digest).newest()
+	return digest
 }
 
 // Inherit returns the list with the digests of files that come from elsewhere. They count as the oldest, so they
@@ -79,7 +87,11 @@ func (list Digests) Inherit(others Digests) Digests {
 // Equal reports whether two lists have the same digests.
 func (list Digests) Equal(other Digests) bool { return slices.EqualFunc(list, other, Digest.equal) }
 
-func (d Digest) equal(other Digest) bool { return bytes.Equal(d.Forms[0].Sum, other.Forms[0].Sum) }
+func (d Digest) equal(other Digest) bool {
+	return bytes.Equal(d.Salt, other.Salt) && slices.EqualFunc(d.Forms, other.Forms, func(a, b FormDigest) bool {
+		return a.Size == b.Size && a.Hint == b.Hint && bytes.Equal(a.Sum, b.Sum)
+	})
+}
 
 func (list Digests) newest() Digests { return list[max(0, len(list)-MaxDigests):] }
 

@@ -15,8 +15,8 @@ fi
 failed=
 for target in $targets; do
   echo "== $target"
-  # Shrinking each new find would take up to a minute, and so the whole of a short run.
-  "$GO" test -vet=off -run '^$' -fuzz "^${target#*:}\$" -fuzztime "${FUZZTIME:-30s}" -fuzzminimizetime 2s \
+  # Each new find is shrunk, and there are dozens in a minute. Even two seconds for each would take all of a short run.
+  "$GO" test -vet=off -run '^$' -fuzz "^${target#*:}\$" -fuzztime "${FUZZTIME:-30s}" -fuzzminimizetime 20x \
     ${FUZZWORKERS:+-parallel "$FUZZWORKERS"} "${target%:*}" || failed="$failed $target"
 done
 if [ -n "$failed" ]; then

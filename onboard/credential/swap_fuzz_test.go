@@ -34,3 +34,19 @@ func FuzzSwap(f *testing.F) {
 		require.False(t, secret.Holds(fmt.Sprint(got, host.sent.String())))
 	})
 }
+
+// The answer to a batch of Git LFS is the one that is edited, and not only masked.
+func FuzzNoBatchAnswerHasTheValue(f *testing.F) {
+	f.Add(`{"objects":[{"actions":{"upload":{"href":"`+uploadHref+`","header":{"Authorization":"Bearer `, `"}}}}]}`)
+
+	f.Fuzz(func(t *testing.T, before, after string) {
+		host := &memoryHost{answer: func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, before, realToken, after)
+		}}
+		request := newRequest(t, "POST", batchAddress, batchRequest,
+			"Content-Type", batchType, "Authorization", "Bearer "+standIn)
+
+		got := do(t, siteSwapper().Transport(siteTarget, host), request)
+		require.NotContains(t, got.body, realToken)
+	})
+}

@@ -5,6 +5,22 @@ set -eu
 GO=${GO:-go}
 cd "$(dirname "$0")/.."
 
+# End to end, the tests with the most going on at once. One that has been moved or renamed ends the run.
+busy=
+for file in agents/gateway crashes/load crashes/soak credentials/changes credentials/clients evals/runner \
+  isolation/egress isolation/publish models/outages models/usage sdk/translation terminal/assistant \
+  terminal/dashboard terminal/launch terminal/messaging terminal/send terminal/ssh terminal/watcher terminal/wizard \
+  tools/service workspace/cp workspace/replay workspace/snapshot; do
+  busy="$busy $(sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' "cmd/berth/e2e/${file}_test.go")"
+done
+for test in TestTheWholeFlowWorksOnEachRuntime TestThreeAgentsGiveThreeBranchesAtOnce TestAChatTurnIsUndone \
+  TestTurnsAndCommandsInParallelWaitForCheckpoints TestAnOutagePausesAndTheSameLineGoesOn \
+  TestPortsAreForwardedAndChangeInPlace; do
+  grep -rq "^func $test(" cmd/berth/e2e || { echo "There is no $test." >&2 && exit 1; }
+  busy="$busy $test"
+done
+busy=$(echo "$busy" | xargs | tr ' ' '|')
+
 dir=$(mktemp -d)
 trap 'rm -rf "$dir"' EXIT
 chmod 755 "$dir"
@@ -55,10 +71,7 @@ if [ $# -gt 0 ]; then
 else
   # shellcheck disable=SC2046 # one word for each package
   CGO_ENABLED=1 sh testdata/run.sh -race -timeout 60m $("$GO" list ./... | grep -Ev '/(e2e/|bench$)') || status=1
-  # End to end, the tests with the most going on at once. They only drive the binary, and need no watching themselves.
-  busy=$(for topic in gateway messaging egress publish ssh cp wizard dashboard snapshot replay load soak; do
-    sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' cmd/berth/e2e/*/"${topic}_test.go"
-  done | paste -sd '|' -)
+  # The end-to-end tests only drive the binary, and need no watching themselves.
   CGO_ENABLED=0 sh testdata/run.sh -timeout 60m -run "^($busy)\$" -skip Fifty/docker -p 1 ./cmd/berth/e2e/... || status=1
 fi
 

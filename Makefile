@@ -16,7 +16,7 @@ PORTABLE = -trimpath -gcflags=all=-dwarf=false
 ARCH   := $(shell $(GO) env GOARCH)
 GUESTS := $(filter-out bin/berth-$(shell $(GO) env GOOS)-$(ARCH),bin/berth-linux-amd64 bin/berth-linux-arm64)
 
-.PHONY: build run test crashes cluster-test agents race fuzz soak bench vet lint images share install uninstall dist dist-test bubblewrap $(GUESTS)
+.PHONY: build run test crashes cluster-test agents engines race fuzz soak bench vet lint images share install uninstall dist dist-test bubblewrap $(GUESTS)
 
 build: $(filter %-$(ARCH),$(GUESTS)) ## a static bin/berth, and on macOS its guest
 	$(BUILD) -o bin/berth ./cmd/berth
@@ -38,6 +38,9 @@ cluster-test: ## the tests that need a Kubernetes node, on a cluster in a QEMU g
 
 agents: bubblewrap ## all four real agents, from npm, on both runtimes and each API
 	@GO='$(GO)' BERTH_TEST_AGENTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -timeout 1h -run RealAgent ./cmd/berth/e2e/agents
+
+engines: bubblewrap ## the driver's tests and a sandbox's life on the newest Docker and on Podman 5
+	@GO='$(GO)' sh testdata/engines.sh $(ENGINES)
 
 race: bubblewrap ## the tests, and the binary that they run, under the race detector
 	@GO='$(GO)' sh testdata/race.sh

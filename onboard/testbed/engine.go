@@ -47,6 +47,15 @@ func Docker(t testing.TB) *Engine {
 	return dockerEngine.get(t, "dockerd", dockerCommand)
 }
 
+// dockerOrPodman lets `make engines` run a test that was written for Docker on Podman.
+func dockerOrPodman(t testing.TB) *Engine {
+	t.Helper()
+	if os.Getenv("BERTH_TEST_ON_PODMAN") != "" {
+		return Podman(t)
+	}
+	return Docker(t)
+}
+
 // docker26Root is where .ci/run unpacks Docker 26.
 const docker26Root = "/opt/berth-ci/docker26"
 
@@ -132,7 +141,7 @@ func startEngine(program string, command func(program, dir string) (*exec.Cmd, e
 	}
 	defer log.Close()
 	cmd.Dir = dir // where Podman notes a kill for memory
-	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{"PATH=" + Path, "HOME=" + dir}, cmd.Env...), log, log
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(engineEnvironment(dir), cmd.Env...), log, log
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -157,6 +166,9 @@ func startEngine(program string, command func(program, dir string) (*exec.Cmd, e
 	}
 	return nil, err
 }
+
+// engineEnvironment has the test's own PATH, so an engine that is first on it finds its own containerd and runc.
+func engineEnvironment(dir string) []string { return []string{"PATH=" + SearchPath(), "HOME=" + dir} }
 
 // unmountBelow clears what an engine leaves mounted in its folder.
 func unmountBelow(dir string) {

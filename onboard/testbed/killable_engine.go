@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -31,7 +30,6 @@ func NewKillableSite(t testing.TB) (*Site, *KillableEngine) {
 	e := &KillableEngine{Engine: &Engine{Host: "unix://" + dir + "/sock"}, t: t, program: program, dir: dir}
 	e.Client, err = client.NewClientWithOpts(client.WithHost(e.Host), client.WithAPIVersionNegotiation())
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(dir+"/daemon.json", []byte("{}"), 0o600))
 	t.Cleanup(e.cleanUp)
 	e.Restart()
 	require.NoError(t, e.importBusyBox(busybox))
@@ -63,12 +61,9 @@ func (e *KillableEngine) Restart() {
 	log, err := os.Create(e.dir + "/log")
 	require.NoError(e.t, err)
 	defer log.Close()
-	//nolint:noctx // it outlives the test's context
-	daemon := exec.Command(e.program, "--config-file", e.dir+"/daemon.json", "-H", e.Host,
-		"--data-root", e.dir+"/data", "--exec-root", e.dir+"/exec", "--pidfile", e.dir+"/pid",
-		"--iptables=false", "--bridge=none",
-		"--shutdown-timeout=1", "--containerd-namespace", filepath.Base(e.dir))
-	daemon.Env, daemon.Stdout, daemon.Stderr = []string{"PATH=" + Path, "HOME=" + e.dir}, log, log
+	daemon, err := dockerCommand(e.program, e.dir)
+	require.NoError(e.t, err)
+	daemon.Env, daemon.Stdout, daemon.Stderr = engineEnvironment(e.dir), log, log
 	require.NoError(e.t, daemon.Start())
 	e.daemon = daemon
 	Eventually(e.t, "the engine answers", func() bool {

@@ -33,7 +33,8 @@ const (
 	RemoteOutsider = "outsider"
 )
 
-// remoteBootScript is the first process of the host, and is given an empty folder and dockerd.
+// remoteBootScript is the first process of the host, and is given an empty folder. Its dockerd is the
+// system's, whichever is first on the test's PATH.
 const remoteBootScript = `mount -t tmpfs -o mode=755 far "$1"; cd "$1"
 mkdir -p old proc etc run/sshd home var/lib; mkdir -m 1777 tmp
 for dir in usr bin sbin lib lib64 dev sys; do
@@ -44,7 +45,7 @@ printf '%s\n' 'root:*:0:0::/:/bin/sh' 'sshd:*:100:100::/:/bin/false' \
 	'far:*:2000:2000::/home:/bin/sh' 'outsider:*:2001:2001::/home:/bin/sh' >etc/passwd
 printf '%s\n' 'root:x:0:' 'docker:x:999:far' >etc/group
 pivot_root . old; cd /; umount -l old; rmdir old
-"$2" --iptables=false --bridge=none --shutdown-timeout=1 --containerd-namespace "${1##*/}" &
+dockerd --iptables=false --bridge=none --shutdown-timeout=1 --containerd-namespace "${1##*/}" &
 wait`
 
 var remoteHost struct {
@@ -57,9 +58,10 @@ var remoteHost struct {
 func Remote(t testing.TB) *RemoteHost {
 	t.Helper()
 	NeedRoot(t, "to start a private engine")
-	dockerd, busybox := NeedProgram(t, "dockerd"), NeedProgram(t, "busybox")
+	NeedProgram(t, "dockerd")
+	busybox := NeedProgram(t, "busybox")
 	remoteHost.Do(func() {
-		if remoteHost.host, remoteHost.err = bootRemoteHost(dockerd); remoteHost.err == nil {
+		if remoteHost.host, remoteHost.err = bootRemoteHost(); remoteHost.err == nil {
 			remoteHost.err = remoteHost.host.importBusyBox(busybox)
 		}
 	})
@@ -67,7 +69,7 @@ func Remote(t testing.TB) *RemoteHost {
 	return remoteHost.host
 }
 
-func bootRemoteHost(dockerd string) (*RemoteHost, error) {
+func bootRemoteHost() (*RemoteHost, error) {
 	dir, err := SharedDir()
 	if err != nil {
 		return nil, err
@@ -79,8 +81,7 @@ func bootRemoteHost(dockerd string) (*RemoteHost, error) {
 	}
 	defer log.Close()
 	//nolint:noctx // it serves every test
-	cmd := exec.Command("unshare", "--mount", "--pid", "--kill-child", "sh", "-euc", remoteBootScript, "sh", root,
-		dockerd)
+	cmd := exec.Command("unshare", "--mount", "--pid", "--kill-child", "sh", "-euc", remoteBootScript, "sh", root)
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"PATH=" + Path}, log, log
 	if err := cmd.Start(); err != nil {
 		return nil, err

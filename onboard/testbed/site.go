@@ -77,7 +77,7 @@ func NewSite(t testing.TB, runtime string) *Site {
 	case OnBwrap:
 		NeedBubblewrap(t)
 	case OnDocker:
-		s.Engine = Docker(t)
+		s.Engine = dockerOrPodman(t)
 	case OnPodman:
 		s.Engine = Podman(t)
 	case OnCluster:

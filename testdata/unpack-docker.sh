@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Unpacks Debian 13's Docker 26 and containerd into the given folder, beside the engine that is installed.
+# unpack-docker.sh SUITE FOLDER unpacks Docker and containerd from a suite of Debian, beside the engine that is installed.
 # apt gets lists of its own, so the machine's packages and settings stay as they are.
 set -euo pipefail
-root=$1
+suite=$1 root=$2
 [[ ! -x $root/usr/sbin/dockerd ]] || exit 0
 
 mkdir -p "$(dirname "$root")"
@@ -14,13 +14,13 @@ mkdir -p lists/partial root
 
 # shellcheck disable=SC2016 # apt fills this in
 mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror:-http://deb.debian.org/debian} trixie main" >sources.list
-trixie() {
+echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror:-http://deb.debian.org/debian} $suite main" >sources.list
+own_apt() {
   apt-get -q -o Acquire::Retries=3 -o APT::Sandbox::User=root -o Dir::Cache="$work" -o Dir::State::Lists="$work/lists" \
     -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=- "$@"
 }
-trixie update
-trixie download docker.io/trixie containerd/trixie
+own_apt update
+own_apt download "docker.io/$suite" "containerd/$suite"
 
 for package in *.deb; do dpkg-deb --extract "$package" root; done
 mv -T root "$root"

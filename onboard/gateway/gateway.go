@@ -26,6 +26,7 @@ import (
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/detach"
+	"berth/runtime/guard"
 	"berth/runtime/link"
 )
 
@@ -114,8 +115,11 @@ func Main(ctx context.Context, h home.Home, ref runtime.Ref, drivers Drivers, ch
 	route := g.config.Load().settings.Route
 	log.Info("gateway started", "sandbox", ref.ID, "provider", route.Provider, "model", route.Model)
 	go g.serveCommands(ctx, listener)
-	go g.keepViewsFresh(ctx)
-	err = g.keepLinked(ctx, driver, awaitStartSignal(ctx))
+	fresh := awaitStartSignal(ctx)
+	if guard.HasViews(h.Mounts(ref.Name)) { // They are made as the sandbox starts.
+		go g.keepViewsFresh(ctx)
+	}
+	err = g.keepLinked(ctx, driver, fresh)
 	if errors.Is(err, runtime.StartFailed) { // which is how a driver says that it does not run
 		log.Info("gateway stopped with its sandbox")
 	} else {

@@ -179,7 +179,7 @@ func (g *gateway) holdLink(ctx context.Context, driver runtime.Driver, fresh boo
 		}
 	}()
 	g.guest.beginHandshake()
-	client, err := link.Open(ctx, link.Batched(stream))
+	client, err := link.Open(ctx, link.Resting(link.Batched(stream)))
 	if err != nil {
 		return err
 	}

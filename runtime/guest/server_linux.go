@@ -67,7 +67,7 @@ const handshakeTimeout = time.Minute
 func (s *server) serve(stream io.ReadWriteCloser) {
 	defer stream.Close()
 	silence := time.AfterFunc(handshakeTimeout, func() { stream.Close() })
-	conn, channels, requests, err := ssh.NewServerConn(link.Conn(stream), s.config)
+	conn, channels, requests, err := ssh.NewServerConn(link.Conn(link.Resting(stream)), s.config)
 	if silence.Stop(); err != nil {
 		return
 	}

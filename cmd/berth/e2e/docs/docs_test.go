@@ -16,17 +16,13 @@ import (
 	"berth/cmd/berth/e2e/internal/harness"
 	"berth/onboard/replay"
 	"berth/onboard/report"
-	"berth/onboard/testbed"
 	"berth/onboard/throwaway"
 )
 
 // Each page is followed from top to bottom, by a new reader. docs/testing.md says how to write one.
 func TestTheDocsExamplesWorkAsWritten(t *testing.T) {
 	t.Parallel()
-	pages, err := filepath.Glob(testbed.Root() + "/docs/*.md")
-	require.NoError(t, err)
-	require.NotEmpty(t, pages)
-	for _, page := range append(pages, testbed.Root()+"/README.md") {
+	for _, page := range docPages(t) {
 		text := harness.ContentOf(t, page)
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()

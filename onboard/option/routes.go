@@ -114,7 +114,7 @@ func fallbackField() field {
 // fallbackMaySpill reports whether a value has a key in it, or is too unclear to tell.
 func fallbackMaySpill(value string) bool {
 	f, err := ParseFallback(value)
-	return value != None && (err != nil || f.Endpoint != "" && urlMaySpill(f.Endpoint) ||
+	return value != None && (err != nil || IsProviderKey(f.Model) || f.Endpoint != "" && urlMaySpill(f.Endpoint) ||
 		f.KeyVariable != "" && variableMaySpill(f.KeyVariable))
 }
 

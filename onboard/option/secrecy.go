@@ -49,6 +49,14 @@ func LooksLikeKey(path string) bool {
 	return errors.Is(err, os.ErrNotExist) && !strings.Contains(name, ".") && len(name) >= 20
 }
 
+// IsProviderKey reports whether a text has the form of a provider's key: a known prefix, and a long random part.
+// It is stricter than LooksLikeKey, since a model's name is long and has no dot either.
+func IsProviderKey(text string) bool {
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(text, prefix) }
+	return slices.ContainsFunc([]string{"sk-", "nvapi-", "gsk_", "xai-", "AIza"}, hasPrefix) &&
+		regexp.MustCompile(`^[\w-]*[A-Za-z0-9]{16}[\w-]*$`).MatchString(text)
+}
+
 // SecretNames reads the flag's values as people type them: NAME, $NAME, or several with commas.
 func SecretNames(values ...string) (names []string) {
 	for _, value := range values {

@@ -98,6 +98,8 @@ func (p *Draft) readFallback(ctx context.Context, text string) (route registry.R
 		return route, errors.New("add endpoint=, the URL of the server")
 	case route.Model == "":
 		return route, errors.New("add model=, the model to use there")
+	case option.IsProviderKey(route.Model):
+		return route, errKeyAsModel
 	case len(route.Model) > maxModelName || strings.ContainsFunc(route.Model, unicode.IsControl):
 		return route, fmt.Errorf("a model's name must be one line of at most %d bytes", maxModelName)
 	case provider.ServesFile(route.Model) && given.Endpoint == "":

@@ -55,6 +55,7 @@ func TestABadFallbackOrHeaderIsRefusedWithoutQuotingAKey(t *testing.T) {
 		{"fallback", modelKey, "write it as"},
 		{"fallback", "provider=openai,modell=m2", "did you mean model="},
 		{"fallback", "provider=openai", "add model="},
+		{"fallback", "provider=openai,model=" + modelKey, "looks like an API key"},
 		{"fallback", "provider=echo,model=m2", "pass an outage off"},
 		{"fallback", "provider=openai,model=m1", "same endpoint, model and key"},
 		{"fallback", "provider=groq,model=m2", "set GROQ_API_KEY"},

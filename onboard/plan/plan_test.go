@@ -199,6 +199,7 @@ func TestARefusalNamesTheFlagAndTheReason(t *testing.T) {
 		{"secret=UNSET", "secret", "not set"},
 		{"secret=TOKEN env=TOKEN=1", "env", "both --env and --secret"},
 		{"channel=pigeon", "channel", "pigeon"},
+		{"provider=openai model=" + modelKey, "model", "looks like an API key"},
 		{"provider=openai model=m1 env=A=" + modelKey, "env", "stays on the host"},
 		{"provider=openai model=m1 api-key-env=OTHER_KEY api-key-command=true",
 			"api-key-command", "cannot be used with"},

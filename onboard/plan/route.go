@@ -156,6 +156,9 @@ func (p *Draft) endpoint(provider inference.Provider) (err error) {
 	return nil
 }
 
+// errKeyAsModel does not quote the value. A model's name is stored, logged and shown in the sandbox.
+var errKeyAsModel = errors.New("that looks like an API key, and not a model's name")
+
 func (p *Draft) model(provider inference.Provider) error {
 	route := &p.Plan.Settings.Route
 	model, named := p.Options.Last("model")
@@ -163,6 +166,8 @@ func (p *Draft) model(provider inference.Provider) error {
 	switch {
 	case !named || model == route.Server().File || model == route.Model:
 		return nil
+	case option.IsProviderKey(model):
+		return &fault.InputError{Flag: "model", Err: errKeyAsModel}
 	case model == "" || len(model) > maxModelName || strings.ContainsFunc(model, unicode.IsControl):
 		return fault.BadValue("model", model,
 			fmt.Errorf("a model's name must be one line of at most %d bytes", maxModelName))

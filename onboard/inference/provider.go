@@ -34,6 +34,8 @@ type Provider struct {
 	OwnPaths     []string       `json:"own_paths"`    // paths of its native API, which people paste
 	Server       string         `json:"server"`       // the program that can serve a model file
 
+	// Download is the command that fetches the model whose name follows it.
+	Download []string `json:"download"`
 	// Example shows the endpoint of a provider that has one for each customer or region.
 	Example string `json:"example"`
 	// Regional is the endpoint that the name of a {region} stands for.

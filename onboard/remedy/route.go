@@ -14,10 +14,23 @@ import (
 )
 
 func nameModel(s fault.Situation, err error) fault.Remedy {
-	if e, _ := errors.AsType[*inference.Error](err); len(e.Models) > 0 {
-		return s.Resume("choose a model, such as "+e.Models[0], "--model", e.Models[0])
+	route := s.Plan.Settings.Route
+	provider, _ := inference.LookUp(route.Provider)
+	downloads := provider.Download != nil && route.Model != ""
+	load := s.Resume("load a model into the server, or add --model with one that it has")
+	if downloads {
+		load = s.Resume("download it with `" + fault.Quote(append(provider.Download, route.Model)...) + "`")
 	}
-	return s.Resume("load a model into the server, or add --model with one that it has")
+
+	e, _ := errors.AsType[*inference.Error](err)
+	if len(e.Models) == 0 {
+		return load
+	}
+	choose := s.Resume("choose a model, such as "+e.Models[0], "--model", e.Models[0])
+	if downloads {
+		choose.Or = &load
+	}
+	return choose
 }
 
 // keyFlags says where the model's key came from, and returns the flags that read it from there again.

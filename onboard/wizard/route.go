@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -148,7 +149,11 @@ func (d *partialPlan) askModel(ctx context.Context) *Question {
 	const most = 5000
 	names, _ := d.models(ctx)
 	if len(names) == 0 {
-		return &Question{Prompt: "Which model?", Hint: "The endpoint lists no models, so type the model's name."}
+		hint := "The endpoint lists no models, so type the model's name."
+		if download := d.provider().Download; download != nil {
+			hint = "The server has no model yet. Run `" + strings.Join(download, " ") + " NAME` in another terminal, then type the name."
+		}
+		return &Question{Prompt: "Which model?", Hint: hint}
 	}
 	q := &Question{Kind: AskOne, Open: true, Prompt: "Which model?",
 		Hint: "Type to filter, or to name one that is not listed.", Default: names[0]}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -80,7 +81,7 @@ func (a *app) listRules(_ context.Context, store state.Store, args []string) err
 	if err != nil {
 		return remedy.Explain(err, name, "policy", "list", name)
 	}
-	a.showPolicy(p)
+	a.showPolicy(p, tui.Policy)
 	return nil
 }
 
@@ -96,17 +97,17 @@ func (a *app) changeRules(
 		if err != nil {
 			return remedy.Explain(err, name, append([]string{"policy", verb, name}, rules...)...)
 		}
-		a.showPolicy(p)
+		a.showPolicy(p, tui.PolicyInBrief)
 		return nil
 	})
 }
 
-func (a *app) showPolicy(p manage.Policy) {
+func (a *app) showPolicy(p manage.Policy, write func(io.Writer, manage.Policy)) {
 	if a.json {
 		a.printJSON(p)
 		return
 	}
-	tui.Policy(a.stdout, p)
+	write(a.stdout, p)
 	for _, warning := range p.Warnings {
 		fmt.Fprintln(a.stderr, "warning:", tui.Clean(warning))
 	}

@@ -3,49 +3,55 @@
 # quietly runs berth, and shows what it said only if it fails.
 quietly() { said=$(berth "$@" 2>&1 </dev/null) || { echo "$said" >&2; exit 1; }; }
 
-onboard() {
-  quietly onboard "$@" --provider openai-compatible --endpoint "$MODEL_URL" --api-key-env MODEL_KEY
-}
+# The project, with a bug that the model knows how to fix.
+git config --global user.name User
+git config --global user.email user@example.com
+git init -q -b main "$HOME/shop"
+printf 'def total(prices):\n    return sum(prices[1:])\n' >"$HOME/shop/cart.py"
+git -C "$HOME/shop" add .
+git -C "$HOME/shop" commit -q -m 'Add a cart'
 
-# The wizard in a repository, at the list of models.
-git init -q "$HOME/demo"
-fresh
-enter 'cd demo && berth onboard'
+# The wizard in that repository, at the choice of an agent.
+fresh 17
+enter 'berth onboard'
 await 'this repository\?'
 press Enter
 await 'be called\?'
 press Enter
-await 'come from\?'
-enter 'OpenAI-compatible'
-await 'URL\?'
-enter "$MODEL_URL"
-await 'Paste the key for'
-enter "$MODEL_KEY"
-await 'example-small'
+await '❯ vLLM'
+press Enter
+await '❯ example-coder'
+press Enter
+await 'Which agent\?'
 press Down
-await '❯ example-large'
+await '❯ Claude Code'
 shoot wizard 'berth onboard'
 press C-c
 await '^\$$'
+quietly destroy shop --yes
+
+# An agent's work on the repository, from the onboarding to the merge.
+fresh 33
+run 'berth onboard fix --repo . --provider vllm --model example-coder' 'is ready'
+run "berth ask fix \"The cart's total is wrong\"" 'and committed'
+run 'berth diff' '^\+ +return'
+run 'berth pull && git merge -q berth/fix' '^Pulled'
+shoot repo 'An agent on a repository'
 
 # The doctor, after a gateway was killed.
-onboard demo --fresh --model example-large
-kill -KILL "$(berth status demo --json | sed -n 's/.*"pid": \([0-9]*\).*/\1/p')"
-fresh
-enter 'berth doctor'
-await 'the gateway is down'
-await '^\$$'
+kill -KILL "$(berth status fix --json | sed -n 's/.*"pid": \([0-9]*\).*/\1/p')"
+fresh 20
+run 'berth doctor' 'the gateway is down'
 shoot doctor 'berth doctor'
 quietly doctor --fix
 
 # The dashboard, after a few turns, of which the model refuses one.
-onboard review --model example-coder
+quietly onboard review --provider vllm --model example-large
 quietly onboard scratch --provider echo
 quietly stop scratch
-quietly ask demo 'Write a script that renames my photos by the day they were taken.'
-berth ask demo 'One too many' >/dev/null 2>&1 || :
-quietly ask demo 'Now add a test.'
-fresh
+berth ask fix 'One too many' >/dev/null 2>&1 || :
+quietly ask fix 'Now add a test.'
+fresh 26
 enter 'berth dashboard'
 await 'LATENCY'
 shoot dashboard 'berth dashboard'

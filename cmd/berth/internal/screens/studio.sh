@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs a script of scenes against the real berth, in an 80x24 tmux, on a machine that is no one's:
-# its own network, processes and /home. It needs Linux, tmux, ip and util-linux.
+# Runs a script of scenes against the real berth, in a tmux of 80 columns, on a machine that is no one's:
+# its own network, processes and /home. It needs Linux, tmux, git, ip and util-linux.
 # usage: studio.sh BERTH SCREENS SCENES OUT-FOLDER
 set -eu
 
@@ -53,9 +53,17 @@ await() {
   done
 }
 
-# fresh gives a new shell on an empty screen.
+# fresh [ROWS] gives a new shell on an empty screen, in the project ~/shop.
 fresh() {
-  term respawn-pane -k -c "$HOME" "env PS1='\$ ' sh"
+  term resize-window -x 80 -y "${1:-24}"
+  term respawn-pane -k -c "$HOME/shop" "env PS1='\$ ' sh"
+  await '^\$$'
+}
+
+# run COMMAND LAST-LINE types a command, and waits for that line and then for the prompt.
+run() {
+  enter "$1"
+  await "$2"
   await '^\$$'
 }
 
@@ -65,10 +73,9 @@ shoot() {
   cat /home/bin/shot >"$1.svg"
 }
 
-trap 'term kill-server; berth destroy --all --yes --wait 30s >/dev/null' EXIT
-export MODEL_URL=http://127.0.0.1:8123/v1 MODEL_KEY=sk-example-0123456789abcdef
-screens -serve 127.0.0.1:8123 &
-until ss -Hltn 'sport = 8123' | grep -q .; do kill -0 $! && sleep 0.05 || exit 1; done
-term new-session -d -x 80 -y 24 sh \; set -g status off \; resize-window -x 80 -y 24
+trap 'term kill-server; berth destroy --all --yes --discard --wait 30s >/dev/null' EXIT
+screens -serve 127.0.0.1:8000 & # vLLM's port, so that no scene needs an endpoint
+until ss -Hltn 'sport = 8000' | grep -q .; do kill -0 $! && sleep 0.05 || exit 1; done
+term new-session -d -x 80 -y 24 sh \; set -g status off
 # shellcheck source=cmd/berth/internal/screens/scenes.sh
 . /home/bin/scenes

@@ -17,12 +17,17 @@ import (
 
 func (a *app) connect() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "connect NAME", Short: "Open a shell in the sandbox",
-		Long:        "Open bash in the sandbox, or /bin/sh if it has no bash. Berth exits with the shell's status.",
+		Use: "connect [NAME]", Short: "Open a shell in the sandbox",
+		Long: "Open bash in the sandbox, or /bin/sh if it has no bash. Berth exits with the shell's status.\n" +
+			nameMayBeLeftOut,
 		Example:     "  berth connect demo",
 		Annotations: map[string]string{passesStatus: ""},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			name, err := a.onlyName(args, false)
+			store, err := locate()
+			if err != nil {
+				return err
+			}
+			name, err := a.nameOrNearby(store, args, "connect")
 			if err != nil {
 				return err
 			}

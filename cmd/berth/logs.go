@@ -23,10 +23,11 @@ func (a *app) logs() *cobra.Command {
 	var follow, service bool
 	var cmd *cobra.Command
 	cmd = &cobra.Command{
-		Use: "logs NAME", Short: "Show the requests that a sandbox has made, without their content",
+		Use: "logs [NAME]", Short: "Show the requests that a sandbox has made, without their content",
+		Long:    "Show the requests that a sandbox has made, without their content.\n" + nameMayBeLeftOut,
 		Example: "  berth logs demo\n  berth logs demo --json",
 		RunE: a.action(func(ctx context.Context, store state.Store, args []string) error {
-			name, err := a.onlyName(args, false)
+			name, err := a.nameOrNearby(store, args, "logs")
 			if err != nil {
 				return err
 			}

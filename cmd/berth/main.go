@@ -89,11 +89,13 @@ func bareRoot() *cobra.Command {
 		Use:   "berth",
 		Short: "Give an AI agent a sandbox and a model",
 		Long: "Berth gives an AI agent a sandbox and a model, and keeps every key out of the sandbox.\n" +
+			"To begin, run `berth onboard` in your project: it asks for what it needs.\n" +
 			"If setup is interrupted at any point, `berth onboard --resume` finishes it.\n\n" +
 			"A sandbox's NAME is 1 to 63 lower-case letters, digits and inner hyphens.\n" +
 			"Results go to stdout and progress to stderr.\n" +
 			"Berth keeps its state in `BERTH_HOME`, by default ~/.local/state/berth.",
-		Example:       "  berth onboard demo --provider echo\n  berth ask demo \"Hello\"\n  berth connect demo",
+		Example: "  berth onboard fix --repo . --agent claude-code --provider anthropic --model claude-sonnet-5\n" +
+			"  berth launch\n  berth diff\n  berth pull && git merge berth/fix",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -106,15 +108,14 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{a.onboard(), a.start(), a.stop(), a.restart(), a.destroy(), a.policy(),
-			a.autostart()}},
+		{"Set up:", []*cobra.Command{a.onboard(), a.policy()}},
 		{"Use:", []*cobra.Command{a.ask(), a.launch(), a.exec(), a.connect(), a.cp(), a.sshConfig(), a.pair(),
 			a.send()}},
-		{"Work on a repository:", []*cobra.Command{a.diff(), a.pull(), a.push()}},
-		{"Undo, check and repeat:", []*cobra.Command{a.undo(), a.snapshot(), a.runCommand(), a.replay(),
-			a.eval()}},
+		{"Work on a repository:", []*cobra.Command{a.diff(), a.pull(), a.push(), a.undo()}},
+		{"Save, check and repeat:", []*cobra.Command{a.snapshot(), a.runCommand(), a.replay(), a.eval()}},
 		{"Inspect:", []*cobra.Command{a.list(), a.status(), a.logs(), a.usage(), a.sessions(), a.config(),
 			a.dashboard(), a.doctor()}},
+		{"Start, stop and remove:", []*cobra.Command{a.start(), a.stop(), a.restart(), a.destroy(), a.autostart()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -32,6 +32,7 @@ func (a *app) onboard() *cobra.Command {
 			"A flag overrides the saved setting, and the value `none` resets it to its default.\n" +
 			"A repeatable flag replaces the whole saved list.",
 		Example: "  berth onboard\n" +
+			"  berth onboard fix --repo . --agent claude-code --provider anthropic --model claude-sonnet-5\n" +
 			"  berth onboard demo --provider echo\n" +
 			"  berth onboard local --provider ollama --model qwen3 --allow npm\n" +
 			"  berth onboard demo --resume",

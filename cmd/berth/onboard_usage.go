@@ -2,9 +2,11 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"berth/onboard/option"
 )
@@ -14,6 +16,7 @@ func printOnboardUsage(cmd *cobra.Command) error {
 	out := cmd.OutOrStderr()
 	fmt.Fprintf(out, "Usage:\n  %s\n\nExamples:\n%s\n", cmd.UseLine(), cmd.Example)
 
+	columns, _, _ := term.GetSize(int(os.Stdout.Fd())) // In a pipe this is 0, and no line is wrapped.
 	listed := map[string]bool{}
 	list := func(title string, names ...string) {
 		set := pflag.NewFlagSet(title, pflag.ContinueOnError)
@@ -24,7 +27,7 @@ func printOnboardUsage(cmd *cobra.Command) error {
 			}
 			listed[name] = true
 		}
-		fmt.Fprintf(out, "\n%s:\n%s", title, set.FlagUsages())
+		fmt.Fprintf(out, "\n%s:\n%s", title, set.FlagUsagesWrapped(columns))
 	}
 
 	list("Common flags", "repo", "agent", "provider", "model", "allow", "channel", "resume")

@@ -22,9 +22,8 @@ const referenceHead = `# Command reference
 
 // staging gives the test that runs the docs' examples what a line takes for granted.
 var staging = map[string]string{
-	`berth ask demo "How much`: "berth start demo && echo Why >question.txt",
+	`berth ask demo "How much`: "echo Why >question.txt",
 	"berth cp notes.txt":       "berth exec demo -- mkdir dist",
-	"berth diff":               "git add . && git commit -qm more && berth onboard fix --repo . --provider echo",
 	"berth run --copy":         "berth cp grade.sh demo: && berth snapshot create demo before",
 	"berth snapshot create":    "berth snapshot remove demo before",
 	"berth config demo":        "berth onboard demo --channel none",

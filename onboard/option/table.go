@@ -63,9 +63,10 @@ func modelOptions() []Option {
 		},
 		{
 			Name: "model", Value: "NAME", Questions: []string{"model"},
-			help:   "the model to use; for llama.cpp, this can be a .gguf file that Berth then serves",
-			field:  planned(modelOf),
-			syntax: modelOrFile(),
+			help:     "the model to use; for llama.cpp, this can be a .gguf file that Berth then serves",
+			field:    planned(modelOf),
+			syntax:   modelOrFile(),
+			maySpill: IsProviderKey,
 		},
 		{
 			Name: "api-key-env", Value: "VAR", Questions: keyQuestions,
@@ -129,7 +130,7 @@ func imageOptions() []Option {
 		},
 		{
 			Name: "agent", Value: "NAME", Choices: agent.Names(), Questions: []string{"agent"},
-			help:      "the agent to run: a name, NAME@VERSION or a manifest file",
+			help:      "the agent to run: " + strings.Join(agent.Names(), ", ") + "; or NAME@VERSION, or a manifest file",
 			byDefault: agent.Default,
 			field:     planned(AgentValue).withContent(func(p session.Plan) string { return p.Inputs.Manifest }),
 			syntax:    agentOrManifest(),
@@ -150,7 +151,7 @@ func imageOptions() []Option {
 		},
 		{
 			Name: "skip-post-create", Switch: true,
-			help:      "do not run the commands that a dev container has for after its creation",
+			help:      "do not run a dev container's postCreateCommand and the commands before it",
 			byDefault: "false",
 			field: single(func(p *session.Plan) *bool { return &p.Settings.DevContainer.SkipStages },
 				parseSwitch, strconv.FormatBool),
@@ -273,7 +274,8 @@ func accessOptions() []Option {
 		},
 		{
 			Name: "allow", Value: "RULE", Repeatable: true, Choices: policy.Names(), Questions: []string{"allow"},
-			help:     "let the sandbox reach HOST[:PORT], *.DOMAIN, METHOD:HOST/PATH, a preset, or provider-tools",
+			help: "let the sandbox reach HOST[:PORT], *.DOMAIN, METHOD:HOST/PATH, provider-tools, " +
+				"or a preset such as npm, pypi, go or github",
 			field:    plannedList(func(p session.Plan) []string { return p.Settings.Allow }),
 			maySpill: ruleMaySpill,
 			inRun: runUse{

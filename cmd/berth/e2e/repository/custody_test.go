@@ -49,6 +49,9 @@ func TestTheNameMayBeLeftOutInsideTheRepository(t *testing.T) {
 		assert.Zero(t, status, said)
 		assert.Contains(t, said, "c.txt")
 	}
+	status, said := runIn(s, "app", "status")
+	assert.Zero(t, status, said)
+	assert.Regexp(t, `^name +demo\n`, said)
 	for _, dir := range []string{".", "app/ignored"} {
 		status, said := runIn(s, dir, "push")
 		assert.Equal(t, 2, status)
@@ -56,7 +59,7 @@ func TestTheNameMayBeLeftOutInsideTheRepository(t *testing.T) {
 	}
 
 	s.Run(0, "onboard", "other", "--provider", "echo", "--runtime", "bwrap", "--repo", "linked")
-	for _, command := range []string{"diff", "pull", "push", "undo", "launch"} {
+	for _, command := range []string{"diff", "pull", "push", "undo", "launch", "connect", "status", "logs"} {
 		status, said := runIn(s, "app", command)
 		assert.NotZero(t, status)
 		assert.Contains(t, said, "demo and other each have this repository")

@@ -50,7 +50,7 @@ func TestTheReadmeLinksToEveryPage(t *testing.T) {
 	readme := harness.ContentOf(t, testbed.Root()+"/README.md")
 	for _, page := range docPages(t) {
 		if name := filepath.Base(page); name != "README.md" {
-			assert.True(t, strings.Contains(readme, "(docs/"+name+")"), "the README has no link to %s", name)
+			assert.Contains(t, readme, "(docs/"+name+")")
 		}
 	}
 }

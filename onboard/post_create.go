@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"berth/onboard/devcontainer"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/report"
 	"berth/registry"
 )
@@ -24,7 +24,7 @@ func (r *run) runPostCreate(ctx context.Context, stages [][]registry.Command) er
 
 	runner := devcontainer.Runner{
 		Guest: guest, Folder: r.plan.Settings.DevContainer.Folder,
-		Mask:     gateway.MaskerOf(r.plan.Settings, r.plan.Channels, r.keyring.Read).Text,
+		Mask:     masking.All(r.plan.Settings, r.plan.Channels, r.keyring.Read).Text,
 		Finished: func(c registry.Command) error { return r.commit(ctx, r.Row.FinishCommand(r.Session.Owner(), c)) },
 	}
 	limit := max(stageTimeout, time.Duration(r.plan.Settings.TurnTimeout))

@@ -12,7 +12,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"berth/onboard/fault"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/logfile"
 	"berth/onboard/inspect"
 	"berth/onboard/manage"
 	"berth/onboard/policy"
@@ -93,7 +93,7 @@ type (
 	}
 	boardLog struct {
 		name      string
-		entries   []gateway.Entry
+		entries   []logfile.Entry
 		err       error
 		denied    []manage.Denied
 		deniedErr error

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/logfile"
 )
 
 // when formats a time as the time of day, or as the date if it is not today.
@@ -63,7 +63,7 @@ func (m *board) logLines() (rows []boardRow) {
 		if r := e.Request; r != nil && r.Problem == "" {
 			continue
 		} else if r != nil {
-			e = gateway.Entry{Time: e.Time, Trouble: true, Message: "request failed", Details: r.Problem}
+			e = logfile.Entry{Time: e.Time, Trouble: true, Message: "request failed", Details: r.Problem}
 		}
 		message := boardCell{"", e.Message}
 		if e.Trouble {

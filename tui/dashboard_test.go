@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/onboard/fault"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/logfile"
 	"berth/onboard/messaging"
 	"berth/onboard/report"
 )
@@ -34,8 +34,8 @@ func boardOf(sandboxes int, colours palette, text string) *board {
 	}
 	log := boardLog{name: "box000"}
 	for range 3 {
-		log.entries = append(log.entries, gateway.Entry{Time: time.Now(), Message: text, Details: text},
-			gateway.Entry{Time: time.Now(), Request: &gateway.Request{Path: text, Model: text, Problem: text}})
+		log.entries = append(log.entries, logfile.Entry{Time: time.Now(), Message: text, Details: text},
+			logfile.Entry{Time: time.Now(), Request: &logfile.Request{Path: text, Model: text, Problem: text}})
 	}
 	m := newBoard(colours)
 	for _, msg := range []tea.Msg{tea.WindowSizeMsg{Width: 80, Height: 24}, list, log} {

@@ -17,7 +17,7 @@ import (
 	"berth/onboard/doctor"
 	"berth/onboard/eval"
 	"berth/onboard/files"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/logfile"
 	"berth/onboard/keepalive"
 	"berth/onboard/manage"
 	"berth/onboard/oneshot"
@@ -93,7 +93,7 @@ var printed = map[string]reflect.Type{
 	"ssh-config":      reflect.TypeFor[manage.SSHConfig](),
 	"undo":            reflect.TypeFor[files.UndoResult](),
 	"usage":           reflect.TypeFor[manage.UsageReport](),
-	"logs-follow":     reflect.TypeFor[gateway.LogObject](),
+	"logs-follow":     reflect.TypeFor[logfile.Object](),
 	"version":         reflect.TypeFor[versionJSON](),
 }
 

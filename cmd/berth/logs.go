@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"berth/onboard/fault"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/logfile"
 	"berth/onboard/manage"
 	"berth/onboard/remedy"
 	"berth/onboard/report"
@@ -80,16 +80,16 @@ func (a *app) report(name string, failure *fault.Failure) error {
 
 // logsJSON is what `logs` prints with --json.
 type logsJSON struct {
-	Lines   []string            `json:"lines"`
-	Entries []gateway.LogObject `json:"entries,omitzero"` // the same lines; a service's output has none
+	Lines   []string         `json:"lines"`
+	Entries []logfile.Object `json:"entries,omitzero"` // the same lines; a service's output has none
 }
 
 func logsAsJSON(text string, service bool) logsJSON {
 	logs := logsJSON{Lines: strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })}
 	if !service {
-		logs.Entries = make([]gateway.LogObject, len(logs.Lines))
+		logs.Entries = make([]logfile.Object, len(logs.Lines))
 		for i, line := range logs.Lines {
-			logs.Entries[i] = gateway.ObjectOf(line)
+			logs.Entries[i] = logfile.ObjectOf(line)
 		}
 	}
 	return logs
@@ -108,7 +108,7 @@ func (o *objectLines) Write(p []byte) (int, error) {
 		if !whole {
 			return len(p), nil
 		}
-		writeJSON(o.to, gateway.ObjectOf(string(line)), "")
+		writeJSON(o.to, logfile.ObjectOf(string(line)), "")
 		o.rest = rest
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard/fault"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/state"
 	"berth/registry"
 	"berth/runtime/snapshot"
@@ -63,7 +63,7 @@ func Checkpoint(
 		return "", err
 	}
 
-	masker := gateway.MaskerOf(s.Row.Settings, s.Row.Channels, store.Home.ReadSecret)
+	masker := masking.All(s.Row.Settings, s.Row.Channels, store.Home.ReadSecret)
 	step := Step{Time: time.Now().UTC(), Kind: kind, Prompt: startOf(masker.Text(prompt))}
 	err = saveStep(ctx, store, s.Row, h, step)
 	if err == nil || ctx.Err() != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"berth/fingerprint"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/environment"
 	"berth/onboard/state"
 	"berth/onboard/throwaway"
 	"berth/registry"
@@ -43,7 +43,7 @@ func OpenCommands(ctx context.Context, store state.Store, row registry.Row) (*Co
 	}
 	files.closers = append(files.closers, func() { _, _ = box.End(ctx) }) // the next sweep removes what is left
 
-	setup := gateway.OfflineGitSetup(row.Settings)
+	setup := environment.OfflineGit(row.Settings)
 	for _, name := range slices.Sorted(maps.Keys(inputs.Env)) {
 		setup.Env = append(setup.Env, name+"="+inputs.Env[name])
 	}

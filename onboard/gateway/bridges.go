@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"berth/onboard/agent"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/internal/services"
 	"berth/onboard/messaging"
 	"berth/runtime/link"
@@ -57,7 +58,7 @@ func (g *gateway) readyAgent(ctx context.Context) (messaging.Ask, error) {
 				c.settings.TurnTimeout.Or(agent.DefaultTurnTimeout)))
 		case errors.Is(err, agent.ErrTurnFailed), errors.Is(err, link.ErrServiceFailing):
 			// Other people may read the chat, so the cause is only written to the log.
-			g.log.Warn("turn failed", "error", fmt.Sprintf("%.300s", MaskError(err, c.settings, g.home.ReadSecret)))
+			g.log.Warn("turn failed", "error", fmt.Sprintf("%.300s", masking.Error(err, c.settings, g.home.ReadSecret)))
 			err = messaging.TurnError("The agent failed on this message. Send it again, or send /new first. " +
 				"If this goes on, " + askOwner("logs", g.ref.Name))
 		}

@@ -19,6 +19,9 @@ import (
 	"berth/onboard/credential"
 	"berth/onboard/gateway/ca"
 	"berth/onboard/gateway/egress"
+	"berth/onboard/gateway/environment"
+	"berth/onboard/gateway/logfile"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/inference/router"
 	"berth/onboard/internal/outbound"
 	"berth/onboard/messaging"
@@ -92,7 +95,7 @@ func Main(ctx context.Context, h home.Home, ref runtime.Ref, drivers Drivers, ch
 	}
 	syscall.CloseOnExec(detach.LockFD) // or an ssh of ours would keep us alive
 	g := &gateway{home: h, ref: ref, checkpoint: checkpoint}
-	log, closeLog := openLog(h.Log(ref.Name), &g.masker)
+	log, closeLog := logfile.Open(h.Log(ref.Name), &g.masker)
 	defer closeLog()
 	if err := g.openCA(log); err != nil {
 		return err
@@ -163,7 +166,7 @@ func (g *gateway) reload(ctx context.Context, retry bool) error {
 		}
 		return nil
 	}
-	g.masker.Store(MaskerOf(settings, row.Channels, g.home.ReadSecret))
+	g.masker.Store(masking.All(settings, row.Channels, g.home.ReadSecret))
 	dialer, err := outbound.NewDialer(settings.Network, g.home.ReadSecret)
 	if err != nil {
 		return err
@@ -176,8 +179,9 @@ func (g *gateway) reload(ctx context.Context, retry bool) error {
 	if err != nil {
 		return err
 	}
-	inside := withoutKeys(settings, row.Channels, g.home.ReadSecret)
-	if next.setup, err = SetupOf(next.agent, inputs, inside, g.ca.Certificate(), g.home.ReadSecret); err != nil {
+	inside := masking.WithoutExposed(settings, row.Channels, g.home.ReadSecret)
+	next.setup, err = environment.Setup(next.agent, inputs, inside, g.ca.Certificate(), g.home.ReadSecret)
+	if err != nil {
 		return err
 	}
 	if cloning {

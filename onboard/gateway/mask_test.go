@@ -20,6 +20,8 @@ import (
 
 	"berth/journal/home"
 	"berth/journal/mask"
+	"berth/onboard/gateway/logfile"
+	"berth/onboard/gateway/masking"
 	"berth/registry"
 )
 
@@ -96,11 +98,11 @@ func TestAnAnswerThatCannotBeCheckedIsNotPassedOn(t *testing.T) {
 func TestTheLogMasksWhatTheGatewayKnows(t *testing.T) {
 	var masker atomic.Pointer[mask.Masker]
 	path := filepath.Join(t.TempDir(), "log")
-	log, closeLog := openLog(path, &masker)
+	log, closeLog := logfile.Open(path, &masker)
 	defer closeLog()
 
 	log.Info("before any settings")
-	masker.Store(MaskerOf(registry.Settings{Route: registry.Route{Key: realKey}, Handed: map[string]home.SecretID{"A": `a"b"cd`}},
+	masker.Store(masking.All(registry.Settings{Route: registry.Route{Key: realKey}, Handed: map[string]home.SecretID{"A": `a"b"cd`}},
 		nil, func(id home.SecretID) (home.Secret, error) { return home.NewSecret(string(id)), nil }))
 	log.Info("careless", "error", realKey+` and a"b"cd`)
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"berth/onboard/gateway/logfile"
 	"berth/onboard/inference/router"
 )
 
@@ -32,7 +33,7 @@ func (m *meter) Write(p []byte) (int, error) {
 
 // attributes are the end of the request's line in the log.
 func (m *meter) attributes(request context.Context, outcome *router.Outcome) (attributes []any) {
-	attributes = usageAttributes(outcome.Used)
+	attributes = logfile.UsageAttributes(outcome.Used)
 	if outcome.Unrecorded != nil {
 		attributes = append(attributes, "unrecorded", outcome.Unrecorded)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"berth/onboard/gateway/egress"
+	"berth/onboard/gateway/environment"
 	"berth/onboard/inference/router"
 	"berth/runtime/link"
 )
@@ -23,6 +24,6 @@ func ServeModel(client *link.Client, models *router.Router) (env []string, traff
 		defer server.Close()
 		_ = server.Serve(listener)
 	}()
-	return slices.DeleteFunc(portVariables(),
+	return slices.DeleteFunc(environment.PortVariables(),
 		func(pair string) bool { return strings.Contains(strings.ToUpper(pair), "_PROXY=") }), traffic
 }

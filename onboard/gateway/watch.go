@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"berth/onboard/agent"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/inference"
 	"berth/onboard/inference/router"
 	"berth/onboard/usage"
@@ -176,7 +177,7 @@ func (h Handle) Ask(
 		reply, err = a.Ask(ctx, guest, settings, turn)
 		return err
 	})
-	return traffic.trim(reply, err), traffic, MaskError(err, settings, h.home.ReadSecret)
+	return traffic.trim(reply, err), traffic, masking.Error(err, settings, h.home.ReadSecret)
 }
 
 // trim drops the reply of a turn in which no model spoke, since it is only the agent's wording of the error.

@@ -10,6 +10,8 @@ import (
 
 	"berth/journal/home"
 	"berth/journal/mask"
+	"berth/onboard/gateway/logfile"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/internal/bounded"
 	"berth/registry"
 	"berth/runtime/detach"
@@ -63,8 +65,8 @@ func (h Handle) AwaitRestart(ctx context.Context, pid int) bool {
 // LogRestart adds a line to the log of a gateway that is not running.
 func (h Handle) LogRestart(row registry.Row, reason string) {
 	var masker atomic.Pointer[mask.Masker]
-	masker.Store(MaskerOf(row.Settings, row.Channels, h.home.ReadSecret))
-	log, closeLog := openLog(h.home.Log(h.ref.Name), &masker)
+	masker.Store(masking.All(row.Settings, row.Channels, h.home.ReadSecret))
+	log, closeLog := logfile.Open(h.home.Log(h.ref.Name), &masker)
 	defer closeLog()
 	log.Warn("restarting the gateway", "reason", reason)
 }

@@ -8,6 +8,7 @@ import (
 
 	"berth/onboard/fault"
 	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/messaging"
 	"berth/onboard/plan"
 	"berth/onboard/state"
@@ -87,5 +88,5 @@ func ServiceOf(ctx context.Context, store state.Store, row registry.Row) (status
 // BrokenService returns an error if the service keeps failing. A gateway that is down is told of elsewhere.
 func BrokenService(ctx context.Context, store state.Store, row registry.Row) error {
 	status, _ := ServiceOf(ctx, store, row)
-	return gateway.MaskError(status.Err(), row.Settings, store.Home.ReadSecret)
+	return masking.Error(status.Err(), row.Settings, store.Home.ReadSecret)
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"strings"
 
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/report"
 	"berth/onboard/state"
 	"berth/registry"
@@ -40,7 +40,7 @@ func UserServices(
 	}
 	defer guest.Close()
 
-	masker := gateway.MaskerOf(row.Settings, nil, store.Home.ReadSecret)
+	masker := masking.All(row.Settings, nil, store.Home.ReadSecret)
 	query.LogBytes = cmp.Or(query.LogBytes, errorLogBytes)
 	for _, query.Command = range row.Settings.Services {
 		status, err := guest.UserService(ctx, query)

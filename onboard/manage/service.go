@@ -10,7 +10,7 @@ import (
 
 	"berth/onboard/fault"
 	"berth/onboard/files"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/inspect"
 	"berth/onboard/report"
 	"berth/onboard/state"
@@ -40,7 +40,7 @@ func Interface(ctx context.Context, store state.Store, name string, sink report.
 		sink(report.Event{Kind: report.Progress, Name: name, Message: "waiting for " + a.Name + "'s service to start"})
 	}
 	if err := guest.AwaitService(ctx); err != nil {
-		return nil, gateway.MaskError(err, row.Settings, store.Home.ReadSecret)
+		return nil, masking.Error(err, row.Settings, store.Home.ReadSecret)
 	}
 	return argv, Checkpoint(ctx, store, row, files.StepLaunch, "", sink)
 }
@@ -62,7 +62,7 @@ func ServiceLog(ctx context.Context, store state.Store, name string, out io.Writ
 		return "the service's output is available only while the sandbox runs, and " + fault.OneLine(down), nil
 	}
 	if agent.State != "" {
-		agent.Log = gateway.MaskerOf(s.Row.Settings, nil, store.Home.ReadSecret).Text(agent.Log)
+		agent.Log = masking.All(s.Row.Settings, nil, store.Home.ReadSecret).Text(agent.Log)
 		services = slices.Insert(services, 0, inspect.UserService{Command: "the agent's service", ServiceStatus: agent})
 	}
 	if len(services) == 0 {

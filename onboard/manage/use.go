@@ -10,6 +10,7 @@ import (
 	"berth/onboard/fault"
 	"berth/onboard/files"
 	"berth/onboard/gateway"
+	"berth/onboard/gateway/logfile"
 	"berth/onboard/inspect"
 	"berth/onboard/option"
 	"berth/onboard/report"
@@ -131,5 +132,5 @@ func Logs(ctx context.Context, store state.Store, name string, out io.Writer, fo
 	if _, err := store.LoadKnown(name); registry.CheckName(name) != nil || errors.Is(err, fault.ErrNoSuchSandbox) {
 		return err
 	}
-	return gateway.CopyLog(ctx, out, store.Home.Log(name), follow)
+	return logfile.Copy(ctx, out, store.Home.Log(name), follow)
 }

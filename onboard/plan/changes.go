@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/internal/session"
 	"berth/onboard/option"
 )
@@ -39,7 +39,7 @@ func (p *Draft) changesFrom(old session.Plan) []option.Change {
 	}
 
 	for _, plan := range []session.Plan{old, p.Plan} {
-		secrets := gateway.MaskerOf(plan.Settings, plan.Channels, p.Keyring.Read)
+		secrets := masking.All(plan.Settings, plan.Channels, p.Keyring.Read)
 		for i, c := range changes {
 			changes[i].Recorded, changes[i].Requested = secrets.Text(c.Recorded), secrets.Text(c.Requested)
 		}

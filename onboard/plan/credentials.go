@@ -8,7 +8,7 @@ import (
 	"berth/journal/mask"
 	"berth/onboard/credential"
 	"berth/onboard/fault"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/option"
 	"berth/registry"
 )
@@ -110,7 +110,7 @@ func (p *Draft) blame(flag string) string {
 // checkCredentials refuses a value that is also a key or a --secret, and warns of what makes a credential less useful.
 func (p *Draft) checkCredentials(context.Context) error {
 	settings := p.Plan.Settings
-	keys := gateway.KeysOf(registry.Settings{Route: settings.Route, Fallbacks: settings.Fallbacks}, p.Plan.Channels,
+	keys := masking.Keys(registry.Settings{Route: settings.Route, Fallbacks: settings.Fallbacks}, p.Plan.Channels,
 		p.Keyring.Read)
 
 	for _, c := range settings.Credentials {

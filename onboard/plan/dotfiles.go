@@ -11,7 +11,7 @@ import (
 	"berth/onboard/agent"
 	"berth/onboard/dotfile"
 	"berth/onboard/fault"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/registry"
 	"berth/runtime"
 )
@@ -85,7 +85,7 @@ func (p *Draft) packDotfiles(ctx context.Context, paths []string) error {
 func (p *Draft) DotfilePacker() *dotfile.Packer {
 	rules := dotfile.Rules{
 		Home: p.store.Getenv("HOME"), StateDir: p.store.Home.Dir(), KeyFiles: p.store.KeyFiles(p.Plan.Settings),
-		HoldsKey: gateway.KeysOf(p.Plan.Settings, p.Plan.Channels, p.Keyring.Read).Holds,
+		HoldsKey: masking.Keys(p.Plan.Settings, p.Plan.Channels, p.Keyring.Read).Holds,
 	}
 	for _, a := range append(agent.All(), p.Agent) {
 		rules.Generated = append(rules.Generated, a.HomeFiles()...)

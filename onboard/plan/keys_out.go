@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"berth/onboard/fault"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/internal/prose"
 	"berth/onboard/internal/session"
 	"berth/onboard/option"
@@ -16,7 +16,7 @@ import (
 
 // keepKeyOut refuses a value that would carry the route's key or a bot's token into the sandbox.
 func (p *Draft) keepKeyOut(context.Context) error {
-	keys := gateway.KeysOf(p.Plan.Settings, p.Plan.Channels, p.Keyring.Read)
+	keys := masking.Keys(p.Plan.Settings, p.Plan.Channels, p.Keyring.Read)
 	checks := map[string]string{"a command": strings.Join(p.Plan.Settings.Checks, "\n")}
 	given := map[string]map[string]string{
 		"env": p.Plan.Inputs.Env, "build-arg": p.Plan.Inputs.Build.Args, "check": checks,
@@ -58,7 +58,7 @@ func (p *Draft) refuseHandedKeys(context.Context) error {
 
 // ExposedKeys returns nil if no --secret of the plan holds one of its keys.
 func ExposedKeys(k *state.Keyring, plan session.Plan) *fault.HandedKeyError {
-	names := gateway.ExposedKeys(plan.Settings, plan.Channels, k.Read)
+	names := masking.ExposedKeys(plan.Settings, plan.Channels, k.Read)
 	if len(names) == 0 {
 		return nil
 	}

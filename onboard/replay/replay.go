@@ -12,6 +12,7 @@ import (
 	"berth/onboard/agent"
 	"berth/onboard/fault"
 	"berth/onboard/gateway"
+	"berth/onboard/gateway/environment"
 	"berth/onboard/internal/session"
 	"berth/onboard/remedy"
 	"berth/onboard/report"
@@ -164,7 +165,7 @@ func (r *player) deadlines() tape.Deadlines {
 func (r *player) ask(ctx context.Context, guest *link.Client) error {
 	settings := r.plan.Settings
 	settings.TurnTimeout = math.MaxInt64 // The tape's player enforces the deadlines.
-	setup, err := gateway.SetupOf(r.agent, r.plan.Inputs, settings, "", r.mask)
+	setup, err := environment.Setup(r.agent, r.plan.Inputs, settings, "", r.mask)
 	if err == nil {
 		err = guest.Setup(ctx, setup)
 	}

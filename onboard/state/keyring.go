@@ -5,7 +5,7 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard/fault"
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/masking"
 	"berth/onboard/internal/session"
 )
 
@@ -88,11 +88,11 @@ func (k *Keyring) Redact(f *fault.Failure, plans ...session.Plan) {
 	}
 
 	for _, plan := range plans {
-		all := gateway.MaskerOf(plan.Settings, plan.Channels, known)
+		all := masking.All(plan.Settings, plan.Channels, known)
 		f.Message, f.Cause = all.Text(f.Message), all.Text(f.Cause)
 
 		// A short --secret can be a word of a command by chance, which would then not run.
-		long := gateway.KeysOf(plan.Settings, plan.Channels, known)
+		long := masking.Keys(plan.Settings, plan.Channels, known)
 		for _, id := range plan.Settings.Handed {
 			secret, _ := known(id)
 			long.AddKey(secret.Reveal())

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"berth/onboard/gateway"
+	"berth/onboard/gateway/logfile"
 	"berth/onboard/manage"
 	"berth/onboard/report"
 	"berth/onboard/testbed"
@@ -46,7 +46,7 @@ func TestUsageIsCountedOnceAndOutlivesTheGateway(t *testing.T) {
 	tape := filepath.Join(t.TempDir(), "turn.tape")
 	assert.EqualValues(t, 1, printedBy[manage.Answer](t, s, "ask", "demo", "hi", "--record", tape).Usage.Requests)
 	for lines, requests := bufio.NewScanner(out), 0; requests < 3; {
-		var object gateway.LogObject
+		var object logfile.Object
 		require.True(t, lines.Scan())
 		require.NoError(t, json.Unmarshal(lines.Bytes(), &object))
 		if object.Request != nil {

@@ -1,96 +1,20 @@
-package gateway
+package logfile
 
 import (
 	"context"
 	"errors"
 	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
-
-	"berth/journal/mask"
 )
 
-// maxLogSize is where the log is rotated. One earlier file is kept.
-const maxLogSize = 5 << 20
-
-func earlier(path string) string { return path + ".1" }
-
-// rotating is a log file. A line that cannot be written is lost, and stops nothing.
-type rotating struct {
-	path  string
-	limit int64
-
-	mu   sync.Mutex
-	file *os.File
-	size int64
-}
-
-// openLog returns a log whose lines pass through the masker that is in force.
-func openLog(path string, masker *atomic.Pointer[mask.Masker]) (log *slog.Logger, closeLog func()) {
-	w := &rotating{path: path, limit: maxLogSize}
-	return slog.New(slog.NewTextHandler(maskedLines{w, masker}, nil)), w.close
-}
-
-// maskedLines masks each write by itself, since a log writes a whole line at a time.
-type maskedLines struct {
-	to     io.Writer
-	masker *atomic.Pointer[mask.Masker]
-}
-
-func (m maskedLines) Write(line []byte) (int, error) {
-	if _, err := io.WriteString(m.to, m.masker.Load().Text(string(line))); err != nil {
-		return 0, err
-	}
-	return len(line), nil
-}
-
-func (w *rotating) Write(line []byte) (n int, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err := w.open(); err != nil {
-		return 0, err
-	}
-	if w.size+int64(len(line)) > w.limit {
-		w.file.Close()
-		w.file = nil
-		if err := errors.Join(os.Rename(w.path, earlier(w.path)), w.open()); err != nil {
-			return 0, err
-		}
-	}
-	n, err = w.file.Write(line)
-	w.size += int64(n)
-	return n, err
-}
-
-func (w *rotating) open() (err error) {
-	if w.file != nil {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(w.path), 0o700); err != nil {
-		return err
-	}
-	if w.file, err = os.OpenFile(w.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		w.size, err = w.file.Seek(0, io.SeekEnd)
-	}
-	return err
-}
-
-func (w *rotating) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.file.Close()
-}
-
-// CopyLog writes the log at path to out, oldest line first. With follow it goes
+// Copy writes the log at path to out, oldest line first. With follow it goes
 // on, across rotations, until ctx ends.
-func CopyLog(ctx context.Context, out io.Writer, path string, follow bool) error {
+func Copy(ctx context.Context, out io.Writer, path string, follow bool) error {
 	var changes <-chan fsnotify.Event
 	var overflows <-chan error // unread, one would stop the watcher
 	var retry <-chan time.Time

@@ -1,14 +1,10 @@
-package gateway
+package environment
 
 import (
-	"errors"
-	"io/fs"
-	"log/slog"
 	"path"
 	"slices"
 	"strings"
 
-	"berth/onboard/gateway/ca"
 	"berth/runtime"
 	"berth/runtime/link"
 )
@@ -34,33 +30,6 @@ var overridingVariables = [...]string{"GIT_SSL_CAINFO", "NPM_CONFIG_CAFILE"}
 
 // extraVariables each name a file that adds to a tool's roots. Node parses it at every start, so it is kept short.
 var extraVariables = [...]string{"NODE_EXTRA_CA_CERTS", "DENO_CERT"}
-
-// openCA loads the sandbox's CA, or makes one. A new one is written while the link is being made, so that a first
-// start does not wait for the disk.
-//
-// A damaged file or a full disk must not keep the user out, so the CA then ends with the gateway. That harms only
-// programs that run across two gateways, and the doctor reports the damage.
-func (g *gateway) openCA(log *slog.Logger) (err error) {
-	file := g.home.CAFile(g.ref.Name)
-	var loadErr error
-	if g.ca, loadErr = ca.Load(file); loadErr == nil {
-		return nil
-	}
-	if g.ca, err = ca.New(); err != nil {
-		return err
-	}
-
-	g.storingCA.Go(func() {
-		err := loadErr
-		if errors.Is(err, fs.ErrNotExist) {
-			err = g.ca.Store(file)
-		}
-		if err != nil {
-			log.Warn("using a temporary CA", "error", err)
-		}
-	})
-	return nil
-}
 
 // trustSetup makes programs trust the sandbox's CA and the company's, beside the roots that they had. Its variables
 // go after the user's own, which are in env: a file that the user or the image names in one is read into Berth's.

@@ -1,4 +1,4 @@
-package gateway
+package logfile
 
 import (
 	"encoding/json"
@@ -19,7 +19,7 @@ func TestALineOfTheLogIsAnObject(t *testing.T) {
 	slog.New(slog.NewTextHandler(&line, nil)).Info("request", append([]any{
 		"path", "/v1/messages", "model", "m", "status", 200, "latency", 1500 * time.Microsecond,
 		"error", `cut "short" status=500`, "more", "a b",
-	}, usageAttributes(used)...)...)
+	}, UsageAttributes(used)...)...)
 
 	object := ObjectOf(strings.TrimSpace(line.String()))
 	assert.WithinDuration(t, time.Now(), object.Time, time.Minute)
@@ -30,5 +30,5 @@ func TestALineOfTheLogIsAnObject(t *testing.T) {
 		"model":"m","status":200,"latency_ms":1.5,"input_tokens":100,"cached_tokens":60,"cache_write_tokens":5,
 		"output_tokens":10,"cost_usd":0.0000015,"estimated":true,"error":"cut \"short\" status=500"}}`, string(text))
 
-	assert.Equal(t, LogObject{Message: "panic: a=b"}, ObjectOf("panic: a=b"))
+	assert.Equal(t, Object{Message: "panic: a=b"}, ObjectOf("panic: a=b"))
 }

@@ -1,4 +1,4 @@
-package gateway
+package environment
 
 import (
 	"fmt"
@@ -31,8 +31,8 @@ const anyHostToken = "GIT_TOKEN"
 // anyHostUser is the name that goes with a token to a host of no well-known service, as the shell expands it.
 const anyHostUser = "${GIT_USERNAME:-" + credential.DefaultGitUser + "}"
 
-// OfflineGitSetup is git's setup for a throwaway that has no network, and so gets none of the tokens.
-func OfflineGitSetup(settings registry.Settings) link.Setup {
+// OfflineGit is git's setup for a throwaway that has no network, and so gets none of the tokens.
+func OfflineGit(settings registry.Settings) link.Setup {
 	settings.Handed, settings.Credentials = nil, nil
 	return gitSetup(settings)
 }

@@ -1,4 +1,4 @@
-package gateway
+package logfile
 
 import (
 	"log/slog"
@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"berth/onboard/inference/router"
 	"berth/onboard/usage"
 )
 
@@ -28,18 +27,6 @@ func TestALineOfTheLogIsReadBackAsItWasMeant(t *testing.T) {
 		"":                                                    {},
 	} {
 		assert.Equal(t, want, parseEntry(line), line)
-	}
-}
-
-func TestARequestIsReadBackWhateverItsTextHolds(t *testing.T) {
-	for _, text := range []string{"m1", "", "a b", `" status=500 x="`, "`a", "'a'", "two\nlines\x1b[2J", `back\`, "é=ü"} {
-		var line strings.Builder
-		used := usage.Totals{Requests: 1, Input: 7, Output: 3, Unpriced: 1}
-		m := meter{problem: text}
-		slog.New(slog.NewTextHandler(&line, nil)).Info("request", append([]any{"path", "/v1/messages", "model", text, "status", 200,
-			"latency", 300 * time.Microsecond}, m.attributes(t.Context(), &router.Outcome{Used: used})...)...)
-		want := &Request{Path: "/v1/messages", Model: text, Status: 200, LatencyMS: 0.3, Input: 7, Output: 3, Problem: text}
-		assert.Equal(t, want, parseEntry(strings.TrimSuffix(line.String(), "\n")).Request, line.String())
 	}
 }
 
@@ -69,4 +56,15 @@ func TestRecentSaysWhyALogCannotBeRead(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
 	_, err := Recent(filepath.Join(file, "gateway.log"))
 	require.ErrorContains(t, err, "not a directory")
+}
+
+func TestARequestIsReadBackWhateverItsTextHolds(t *testing.T) {
+	for _, text := range []string{"m1", "", "a b", `" status=500 x="`, "`a", "'a'", "two\nlines\x1b[2J", `back\`, "é=ü"} {
+		var line strings.Builder
+		used := usage.Totals{Requests: 1, Input: 7, Output: 3, Unpriced: 1}
+		slog.New(slog.NewTextHandler(&line, nil)).Info("request", append([]any{"path", "/v1/messages", "model", text, "status", 200,
+			"latency", 300 * time.Microsecond, "error", text}, UsageAttributes(used)...)...)
+		want := &Request{Path: "/v1/messages", Model: text, Status: 200, LatencyMS: 0.3, Input: 7, Output: 3, Problem: text}
+		assert.Equal(t, want, parseEntry(strings.TrimSuffix(line.String(), "\n")).Request, line.String())
+	}
 }

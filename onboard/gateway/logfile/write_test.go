@@ -1,4 +1,4 @@
-package gateway
+package logfile
 
 import (
 	"context"
@@ -27,7 +27,7 @@ func TestTheLogKeepsOneEarlierFileAcrossRestarts(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "demo", "gateway.log")
 	copied := func() string {
 		var out strings.Builder
-		require.NoError(t, CopyLog(t.Context(), &out, path, false))
+		require.NoError(t, Copy(t.Context(), &out, path, false))
 		return out.String()
 	}
 	assert.Empty(t, copied())
@@ -40,7 +40,7 @@ func TestTheLogKeepsOneEarlierFileAcrossRestarts(t *testing.T) {
 // follow returns what reads the next n lines. Between calls the follower is held up.
 func follow(t *testing.T, path string) (next func(n int) string) {
 	out, ended := make(lines), make(chan error)
-	go func() { ended <- CopyLog(t.Context(), out, path, true) }()
+	go func() { ended <- Copy(t.Context(), out, path, true) }()
 	t.Cleanup(func() {
 		select {
 		case extra := <-out:
@@ -77,4 +77,12 @@ func TestAFollowerThatFallsBehindSkipsNoFileThatIsLeft(t *testing.T) {
 	write(2, 3, 4, 5)
 	require.NoError(t, follower.advance(&out, path))
 	assert.Equal(t, "1\n2\n3\n4\n5\n", out.String())
+}
+
+// lines gives each write to whoever receives it, and waits for that.
+type lines chan string
+
+func (l lines) Write(line []byte) (int, error) {
+	l <- string(line)
+	return len(line), nil
 }

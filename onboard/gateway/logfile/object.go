@@ -1,4 +1,4 @@
-package gateway
+package logfile
 
 import (
 	"strconv"
@@ -7,8 +7,8 @@ import (
 	"berth/onboard/usage"
 )
 
-// A LogObject is one line of the log, for programs. A line that the logger did not write is all Message.
-type LogObject struct {
+// An Object is one line of the log, for programs. A line that the logger did not write is all Message.
+type Object struct {
 	Time    time.Time `json:"time,omitzero"`
 	Level   string    `json:"level,omitempty"`
 	Message string    `json:"message"`
@@ -35,7 +35,7 @@ type Request struct {
 }
 
 // ObjectOf reads one line of the log.
-func ObjectOf(line string) LogObject {
+func ObjectOf(line string) Object {
 	attributes, _ := attributesOf(line, len(line))
 	take := func(key string) string {
 		defer delete(attributes, key)
@@ -48,9 +48,9 @@ func ObjectOf(line string) LogObject {
 
 	when, err := time.Parse(time.RFC3339, take("time"))
 	if err != nil || attributes["msg"] == "" {
-		return LogObject{Message: line}
+		return Object{Message: line}
 	}
-	o := LogObject{Time: when, Level: take("level"), Message: take("msg"), Details: attributes}
+	o := Object{Time: when, Level: take("level"), Message: take("msg"), Details: attributes}
 	if o.Message != "request" {
 		return o
 	}
@@ -69,8 +69,8 @@ func ObjectOf(line string) LogObject {
 	return o
 }
 
-// usageAttributes are what a request's line in the log says of its usage.
-func usageAttributes(used usage.Totals) (attributes []any) {
+// UsageAttributes are what a request's line in the log says of its usage.
+func UsageAttributes(used usage.Totals) (attributes []any) {
 	if used.Requests == 0 {
 		return nil
 	}

@@ -1,4 +1,5 @@
-package gateway
+// Package masking knows which of a sandbox's settings are secret, and builds the maskers for them.
+package masking
 
 import (
 	"maps"
@@ -10,9 +11,9 @@ import (
 	"berth/registry"
 )
 
-// KeysOf returns a masker for what must stay on the host: the routes' keys and headers, the bots' tokens and the
+// Keys returns a masker for what must stay on the host: the routes' keys and headers, the bots' tokens and the
 // credentials. One that cannot be read is left out, since nothing can use it either.
-func KeysOf(settings registry.Settings, channels registry.Channels, read outbound.Secrets) *mask.Masker {
+func Keys(settings registry.Settings, channels registry.Channels, read outbound.Secrets) *mask.Masker {
 	keys := new(mask.Masker)
 	for _, id := range channels.Secrets() {
 		token, _ := read(id)
@@ -31,9 +32,9 @@ func KeysOf(settings registry.Settings, channels registry.Channels, read outboun
 	return keys
 }
 
-// MaskerOf is KeysOf with the proxies' logins and the values of --secret too.
-func MaskerOf(settings registry.Settings, channels registry.Channels, read outbound.Secrets) *mask.Masker {
-	all := KeysOf(settings, channels, read)
+// All is Keys with the proxies' logins and the values of --secret too.
+func All(settings registry.Settings, channels registry.Channels, read outbound.Secrets) *mask.Masker {
+	all := Keys(settings, channels, read)
 	outbound.MaskLogins(all, settings.Network, read)
 	for _, id := range settings.Handed {
 		secret, _ := read(id)
@@ -42,12 +43,12 @@ func MaskerOf(settings registry.Settings, channels registry.Channels, read outbo
 	return all
 }
 
-// MaskError masks secrets in an error that quotes an agent, whose text is shown and logged.
-func MaskError(err error, settings registry.Settings, read outbound.Secrets) error {
+// Error masks secrets in an error that quotes an agent, whose text is shown and logged.
+func Error(err error, settings registry.Settings, read outbound.Secrets) error {
 	if err == nil {
 		return nil
 	}
-	return MaskerOf(settings, nil, read).Error(err)
+	return All(settings, nil, read).Error(err)
 }
 
 // ExposedKeys returns the variables of --secret whose value holds the model's key or a bot's token.
@@ -56,7 +57,7 @@ func ExposedKeys(settings registry.Settings, channels registry.Channels, read ou
 		return nil
 	}
 
-	keys := KeysOf(settings, channels, read)
+	keys := Keys(settings, channels, read)
 	for _, name := range slices.Sorted(maps.Keys(settings.Handed)) {
 		if secret, _ := read(settings.Handed[name]); keys.Holds(secret.Reveal()) {
 			names = append(names, name)
@@ -65,8 +66,8 @@ func ExposedKeys(settings registry.Settings, channels registry.Channels, read ou
 	return names
 }
 
-// withoutKeys returns the settings without the variables of ExposedKeys, which an earlier Berth may have recorded.
-func withoutKeys(settings registry.Settings, channels registry.Channels, read outbound.Secrets) registry.Settings {
+// WithoutExposed returns the settings without the variables of ExposedKeys, which an earlier Berth may have recorded.
+func WithoutExposed(settings registry.Settings, channels registry.Channels, read outbound.Secrets) registry.Settings {
 	settings.Handed = maps.Clone(settings.Handed)
 	for _, name := range ExposedKeys(settings, channels, read) {
 		delete(settings.Handed, name)

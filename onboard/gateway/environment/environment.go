@@ -1,4 +1,6 @@
-package gateway
+// Package environment builds the variables and files that lead a sandbox's programs to the gateway: to its model and
+// its proxy, with its CA and the placeholders of credentials.
+package environment
 
 import (
 	"maps"
@@ -12,9 +14,9 @@ import (
 	"berth/runtime/link"
 )
 
-// SetupOf returns what every command in a sandbox gets. When a variable is set twice the later value wins, so the
+// Setup returns what every command in a sandbox gets. When a variable is set twice the later value wins, so the
 // user's own come late. sandboxCA is the certificate of the sandbox's CA, if it has one.
-func SetupOf(
+func Setup(
 	a agent.Agent, in fingerprint.Inputs, settings registry.Settings, sandboxCA string, read outbound.Secrets,
 ) (link.Setup, error) {
 	setup, err := a.Setup(settings)
@@ -30,7 +32,7 @@ func SetupOf(
 	setup.Workdir, setup.UserServices = settings.WorkingFolder(), settings.Services
 	setup.Files = slices.Concat(trust.Files, git.Files, packages.Files, setup.Files)
 	setup.Options, setup.EnvIfSet = jvmOptions(), trust.EnvIfSet
-	setup.Env = slices.Concat(portVariables(), git.Env, packages.Env, setup.Env)
+	setup.Env = slices.Concat(PortVariables(), git.Env, packages.Env, setup.Env)
 	for _, name := range slices.Sorted(maps.Keys(in.Env)) {
 		setup.Env = append(setup.Env, name+"="+in.Env[name])
 	}
@@ -46,8 +48,8 @@ func SetupOf(
 	return setup, nil
 }
 
-// portVariables lead programs to the guest's two ports.
-func portVariables() []string {
+// PortVariables lead programs to the guest's two ports.
+func PortVariables() []string {
 	const proxy, direct = "http://" + link.ProxyAddr, "localhost,127.0.0.1,::1"
 	return []string{
 		"OPENAI_BASE_URL=http://" + link.InferenceAddr + "/v1", "OPENAI_API_KEY=" + agent.PlaceholderKey,

@@ -22,7 +22,7 @@ const (
 	NotIsolated Fault = "the sandbox is not isolated"
 )
 
-// The faults that only a cluster has. Each has its own error code and a remedy, which Error.Fix replaces.
+// The faults that only a cluster has. Each has an error code and a remedy, which Error.Fix replaces.
 const (
 	ClusterUnreachable Fault = "the cluster does not answer"
 	LoginExpired       Fault = "the login to the cluster failed"
@@ -31,6 +31,7 @@ const (
 	OverQuota          Fault = "the namespace's quota does not allow the sandbox"
 	NotAdmitted        Fault = "the cluster's rules do not allow the sandbox"
 	ClaimUnbound       Fault = "the cluster has no volume for the sandbox's files"
+	ClaimDeleted       Fault = "stopping the sandbox would delete its files"
 	Unschedulable      Fault = "no node can run the sandbox"
 )
 

@@ -3,6 +3,7 @@ package remedy
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"berth/onboard/fault"
 	"berth/runtime"
@@ -26,6 +27,7 @@ func clusterFaults() []rule {
 				"--storage, or have the quota raised")),
 		row("claim_unbound", fault.ExitPaused, fault.IsAny(runtime.ClaimUnbound),
 			driverAdviceOr("add --storage-class with one that `kubectl get storageclass` lists")),
+		row("work_not_pulled", fault.ExitConflict, fault.IsAny(runtime.ClaimDeleted), saveFilesFirst),
 		row("unschedulable", fault.ExitPaused, fault.IsAny(runtime.Unschedulable),
 			driverAdviceOr("wait for room on a node, or ask for less with --memory, --cpus or --gpu")),
 		row("not_admitted", fault.ExitFailed, fault.IsAny(runtime.NotAdmitted),
@@ -40,5 +42,15 @@ func retryWithAdvice(advice string) remedyFunc {
 			return s.Retry(cmp.Or(e.Fix, advice))
 		}
 		return s.Retry(advice)
+	}
+}
+
+// saveFilesFirst offers `berth cp`, since a snapshot needs a claim that a new pod can use.
+func saveFilesFirst(s fault.Situation, _ error) fault.Remedy {
+	return fault.Remedy{
+		First: fmt.Sprintf("save the files while it runs, with `berth cp %[1]s:%[2]s %[1]s-workspace` and "+
+			"`berth cp %[1]s:%[3]s %[1]s-home`, and export the snapshots that you need",
+			s.Name, runtime.Workspace, runtime.HomeDir),
+		Command: fault.Command("destroy", s.Name),
 	}
 }

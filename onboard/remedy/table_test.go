@@ -87,6 +87,7 @@ func examples() []example {
 		{"node_lost", 5, runtime.NodeLost.Because(cause), again},
 		{"quota_exceeded", 5, runtime.OverQuota.Because(cause), resume},
 		{"claim_unbound", 5, runtime.ClaimUnbound.Because(cause), resume},
+		{"work_not_pulled", 4, runtime.ClaimDeleted.Because(cause), "destroy prod"},
 		{"unschedulable", 5, runtime.Unschedulable.Because(cause), resume},
 		{"not_admitted", 1, runtime.NotAdmitted.Because(cause), resume},
 

@@ -51,6 +51,21 @@ func (d *driver) Files(ctx context.Context, name string) (runtime.Presence, erro
 	return runtime.AllFiles, nil
 }
 
+// checkClaimOutlasts refuses to end the pod of a claim that someone has deleted. The cluster keeps such a claim only
+// for as long as a pod uses it.
+func (d *driver) checkClaimOutlasts(ctx context.Context, ref runtime.Ref) error {
+	claim, err := d.api.Claims().Get(ctx, d.claimName(ref.Name))
+	if err != nil || !claim.Deleting() {
+		return ignore(err, api.NotFound)
+	}
+	pod, err := d.api.Pods().Get(ctx, podName(ref))
+	if err != nil || pod.Deleting() {
+		return ignore(err, api.NotFound)
+	}
+	return runtime.ClaimDeleted.Because(
+		fmt.Errorf("its claim %s has been deleted, and lasts only as long as the pod", claim.Name))
+}
+
 func (d *driver) LocateFiles(_ context.Context, name string) []string {
 	return []string{fmt.Sprintf("the claim %s in the namespace %s", d.claimName(name), d.api.Target().Namespace)}
 }

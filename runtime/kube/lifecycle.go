@@ -126,8 +126,15 @@ func (d *driver) scale(ctx context.Context, ref runtime.Ref, replicas int) (api.
 	return d.api.StatefulSets().Patch(ctx, setName(ref), api.Patch{Spec: api.SpecPatch{Replicas: &replicas}})
 }
 
-// Stop never forces a pod's deletion: the cluster would forget a pod that may still write to the files.
 func (d *driver) Stop(ctx context.Context, ref runtime.Ref) error {
+	if err := d.checkClaimOutlasts(ctx, ref); err != nil {
+		return explain(err)
+	}
+	return d.scaleDown(ctx, ref)
+}
+
+// scaleDown never forces a pod's deletion: the cluster would forget a pod that may still write to the files.
+func (d *driver) scaleDown(ctx context.Context, ref runtime.Ref) error {
 	set, err := d.scale(ctx, ref, 0)
 	if err = ignore(err, api.NotFound); err != nil {
 		return explain(err)
@@ -152,7 +159,7 @@ func (d *driver) Stop(ctx context.Context, ref runtime.Ref) error {
 
 // Remove keeps the set until its pod has ended, so that List tells of all that may write to the files.
 func (d *driver) Remove(ctx context.Context, ref runtime.Ref) error {
-	if err := d.Stop(ctx, ref); err != nil {
+	if err := d.scaleDown(ctx, ref); err != nil {
 		return err
 	}
 	return explain(d.api.StatefulSets().Delete(ctx, setName(ref), api.DeleteOptions{}))

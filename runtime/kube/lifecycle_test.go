@@ -64,6 +64,24 @@ func TestASandboxLivesUnderTheRestrictedProfileWithTheDocumentedRights(t *testin
 	assert.Equal(t, runtime.NoFiles, found)
 }
 
+func TestOnlyARemovalEndsThePodOfADeletedClaim(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	r.started()
+	r.runPod()
+	claim := r.namespace.Path("persistentvolumeclaims") + "/" + r.claimName(r.spec.Name)
+	r.namespace.Admin(http.MethodPatch, claim, `{"metadata":{"finalizers":["kubernetes.io/pvc-protection"]}}`)
+	r.namespace.Admin(http.MethodDelete, claim, "")
+
+	require.ErrorIs(t, r.Stop(ctx, r.spec.Ref), runtime.ClaimDeleted)
+	assert.Equal(t, 1, r.set().Spec.Replicas)
+
+	removing := meanwhile(func() error { return r.Remove(ctx, r.spec.Ref) })
+	testbed.Eventually(t, "the set is scaled down", func() bool { return r.set().Spec.Replicas == 0 })
+	r.deletePod(0)
+	require.NoError(t, <-removing)
+	require.NoError(t, r.Stop(ctx, r.spec.Ref), "with no pod there is nothing left to save")
+}
+
 func TestListIsOneCallAndKeepsHomesAndNamesApart(t *testing.T) {
 	r := newRig(t)
 	r.create()

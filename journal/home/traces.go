@@ -31,7 +31,7 @@ func recordFolders() []nameFolder {
 		{"cache", []string{"context-*.json"}},
 		{"chat", []string{"grants.jsonl", "grants.lock", "inbox-*.jsonl", "outbox-*"}},
 		{"policy", []string{"grants.jsonl", "grants.jsonl.lock", "denials.jsonl", "denials.jsonl.lock"}},
-		{"usage", []string{"ledger.jsonl", "ledger.jsonl.lock", sharedLedger}},
+		{"usage", []string{"ledger.jsonl", "ledger.jsonl.lock", "ledger.jsonl.open.lock", sharedLedger}},
 		{"repos", []string{"clone.json", "pulls.json", "stores"}},
 		{"snapshots", []string{"tags", "packs", "cache", "restore.json", "history.json", "writing"}},
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/journal"
+	"berth/journal/home"
 	"berth/registry"
 )
 
@@ -193,4 +194,11 @@ func BenchmarkARequestUnderABudget(b *testing.B) {
 	for b.Loop() {
 		require.NoError(b, request(b, l, registry.Budget{Tokens: 1e15, Per: registry.PerDay}, "m"))
 	}
+}
+
+func TestErasingANameLeavesNothingOfItsLedger(t *testing.T) {
+	h := home.At(t.TempDir())
+	require.NoError(t, request(t, open(t, h.Usage("demo")), registry.Budget{Tokens: 10_000}, "m"))
+	require.NoError(t, h.Erase("demo"))
+	assert.NoDirExists(t, h.Usage("demo"))
 }

@@ -67,7 +67,8 @@ type bridge struct {
 	commanding sync.Mutex // held through runCommands
 
 	// guessed is the last message that was tried as a code, since Slack sends a mention twice. Only listen uses it.
-	guessed string
+	guessed     string
+	unaddressed albumPieces // only listen uses it
 }
 
 func (b *bridge) account() Account {
@@ -162,6 +163,7 @@ func (r receiver) Receive(m Message) error {
 	channel := r.account().Channel
 	m.Received = time.Now()
 	if !m.Direct && !m.Mentioned && !channel.Unprompted && !r.inbox.awaits(m) || !inAllowedPlace(channel, m) {
+		r.unaddressed.remember(m)
 		if m.Mentioned {
 			r.log.Info("message dropped", "reason", "the group is not allowed", "group", m.Room, "sender", m.Sender)
 		}
@@ -172,7 +174,17 @@ func (r receiver) Receive(m Message) error {
 	} else if !allowed {
 		return r.inbox.pass(m)
 	}
-	m = m.limited()
+	for _, piece := range append(r.unaddressed.takeBefore(m), m) {
+		piece.Received = m.Received
+		if err := r.enqueue(piece.limited()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// enqueue stores a message for the agent, or tells its sender that the queue is full.
+func (r receiver) enqueue(m Message) error {
 	kept, full, err := r.inbox.add(m)
 	switch {
 	case err != nil:

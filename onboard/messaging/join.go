@@ -79,7 +79,7 @@ func (in *inbox) piecesAfter(first Message) (keys []string, last Message) {
 	return keys, last
 }
 
-// awaits reports whether m is the next piece of a waiting message. In a group, only the first piece has the mention.
+// awaits reports whether m is the next piece of a waiting message. In a group, only one piece has the mention.
 func (in *inbox) awaits(m Message) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -104,4 +104,27 @@ func (in *inbox) foldJoined(r joined) {
 		}
 	}
 	whole.Message = whole.limited()
+}
+
+// albumPieces are the latest pieces of albums that did not mention the bot, since the caption of a later piece may.
+// They are kept only in memory: most are not meant for the agent.
+type albumPieces []Message
+
+func (a *albumPieces) remember(m Message) {
+	const most = 100
+	if m.Group != "" {
+		*a = append((*a)[max(0, len(*a)+1-most):], m)
+	}
+}
+
+// takeBefore returns the pieces of m's album, and forgets them.
+func (a *albumPieces) takeBefore(m Message) (pieces []Message) {
+	*a = slices.DeleteFunc(*a, func(piece Message) bool {
+		if !m.continues(piece) {
+			return false
+		}
+		pieces = append(pieces, piece)
+		return true
+	})
+	return pieces
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"berth/registry"
 )
 
 func TestPiecesAreJoinedDurablyAndOthersStayApart(t *testing.T) {
@@ -68,4 +70,29 @@ func TestTheSampleWithFilesOpens(t *testing.T) {
 		Text: "compare", Files: []File{{Name: "a.png", Type: "image/png", Size: 3, Ref: "a"}, {Ref: "b"}},
 		Quoted: &Quote{FromBot: true, Text: "send them"}, Received: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)},
 		in.open[0].Message)
+}
+
+func TestAMentionBringsTheEarlierPicturesOfItsAlbum(t *testing.T) {
+	in, err := openInbox(filepath.Join(t.TempDir(), "inbox.jsonl"), inboxKinds()...)
+	require.NoError(t, err)
+	t.Cleanup(in.close)
+	group := Address{Chat: "-1"}
+	r := receiver{bridge: &bridge{inbox: in, current: Account{Channel: registry.Channel{Users: []string{"a", "b"}}},
+		working: map[lane]bool{{group, true}: true, {group, false}: true}}} // so that no worker takes the message
+
+	for _, m := range []Message{
+		{ID: "1", Sender: "a", Group: "other"},
+		{ID: "2", Sender: "a", Group: "album"},
+		{ID: "3", Sender: "b", Group: "album"},
+		{ID: "4", Sender: "a", Group: "album", Mentioned: true, Text: "compare"},
+		{ID: "5", Sender: "a", Group: "album"},
+	} {
+		m.Address, m.Files = group, []File{{Ref: m.ID}}
+		require.NoError(t, r.Receive(m))
+	}
+	require.NoError(t, in.joinPieces(t.Context(), in.open[0].Message))
+
+	require.Len(t, in.open, 1)
+	assert.Equal(t, "compare", in.open[0].Text)
+	assert.Equal(t, []File{{Ref: "2"}, {Ref: "4"}, {Ref: "5"}}, in.open[0].Files)
 }

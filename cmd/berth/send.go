@@ -34,6 +34,8 @@ func (a *app) send() *cobra.Command {
 				if name, words = a.takeName(words); name == "" {
 					return errors.New("give a sandbox's name, and a text or --file")
 				}
+			} else if len(words) > 0 {
+				m.Name = words[0]
 			}
 			if m.Text = strings.Join(words, " "); m.Text == "-" || len(words)+len(m.Files) == 0 && !isTerminal(a.stdin) {
 				m.Stdin = a.stdin
@@ -47,6 +49,9 @@ func (a *app) send() *cobra.Command {
 			}
 			switch {
 			case err != nil && inside:
+				if refusal, ok := errors.AsType[fault.SendError](err); ok && refusal.Reason == outbox.NameGiven {
+					words = words[1:]
+				}
 				return remedy.ExplainStandalone(err, fault.NewCommandLine(sendAgain(name, m, words)...))
 			case err != nil:
 				return remedy.Explain(err, name, sendAgain(name, m, words)...)

@@ -16,7 +16,7 @@ func (e SendError) Explain(s Situation) Explanation {
 		return Explanation{"channel_unavailable", ExitPaused, s.Retry(e.Fix)}
 	case outbox.BadRecipient:
 		s.Failed = s.Failed.Without("to")
-	case outbox.BadMessage:
+	case outbox.BadMessage, outbox.NameGiven:
 	}
 	return Explanation{CodeBadInput, ExitBadInput, s.Retry(e.Fix)}
 }

@@ -79,6 +79,10 @@ func (g *gateway) takeSend(from io.Reader, rate *sendRate) (answer outbox.Answer
 		defer io.Copy(io.Discard, contents) //nolint:errcheck // a sender that is still writing would miss the answer
 		err = rate.take(time.Now())
 	}
+	if err == nil && request.Name == g.ref.Name {
+		err = outbox.Refuse(outbox.NameGiven, "leave out the name, or quote a text that begins with it",
+			"inside a sandbox, `berth send` takes no sandbox's name")
+	}
 	if err == nil {
 		masker := g.masker.Load()
 		request.Text = masker.Text(strings.ToValidUTF8(request.Text, "\uFFFD"))

@@ -22,6 +22,8 @@ type Outgoing struct {
 	Stdin io.Reader // takes the place of Text, if set
 	Files []string
 	To    string
+	// Name is the first argument inside a sandbox. If it is the name of the sandbox, the gateway refuses the message.
+	Name string
 }
 
 // Send passes a message to a sandbox's gateway, and returns once it is on disk.
@@ -55,7 +57,7 @@ func (m Outgoing) send(
 			err = fault.SendError{Refusal: refusal}
 		}
 	}()
-	request := outbox.Request{Text: m.Text, To: m.To, Chat: chat}
+	request := outbox.Request{Text: m.Text, To: m.To, Chat: chat, Name: m.Name}
 	if m.Stdin != nil {
 		if request.Text, err = readText(ctx, m.Stdin); err != nil {
 			return receipt, err

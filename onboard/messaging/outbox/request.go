@@ -29,6 +29,8 @@ type Request struct {
 	Files []File `json:"files,omitempty"`
 	To    string `json:"to,omitempty"`   // a user's id, or CHANNEL:ID
 	Chat  string `json:"chat,omitempty"` // the id that a chat's turn was given
+	// Name is the command's first argument inside a sandbox, where the command does not know the sandbox's name.
+	Name string `json:"name,omitempty"`
 }
 
 // A File is the name and size of a file to send.
@@ -50,6 +52,7 @@ type Reason string
 const (
 	BadMessage   Reason = "bad-message"
 	BadRecipient Reason = "bad-recipient"
+	NameGiven    Reason = "name-given"
 	NoChannel    Reason = "no-channel"
 	TooMany      Reason = "too-many"
 	NotStored    Reason = "not-stored"

@@ -68,6 +68,10 @@ func TestSendOnTheHostRefusesBadInputAndIsNotStarvedByTheSandbox(t *testing.T) {
 		assert.Contains(t, failure.Message+failure.Cause, cause)
 	}
 
+	named := s.Run(2, "exec", "demo", "--", "berth", "send", "demo", "oops").Stderr
+	assert.Contains(t, named, "leave out the name")
+	assert.Contains(t, named, "berth send oops")
+
 	flood := s.Run(5, "exec", "demo", "--", "sh", "-ec", "for n in $(seq 40); do berth send $n; done")
 	assert.Contains(t, flood.Stderr, "30 messages in a minute")
 	assert.Empty(t, s.Run(0, "send", "demo", "--file", s.Write("report.bin", "\x00\xff")).Stdout, "cron mails output")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func (f Finder) locate(ctx context.Context, program string) (string, error) {
 		_, err := os.Stat(program)
 		return filepath.Clean(program), err
 	}
-	path := onPath(f.Getenv("PATH"), program)
+	path := firstOnPath(f.Getenv("PATH"), program)
 	if path == "" {
 		return "", errors.New("there is no such program on PATH")
 	}
@@ -70,12 +71,12 @@ func (f Finder) locate(ctx context.Context, program string) (string, error) {
 // Differs reports whether the user's shell runs another program by a name than a sandbox would. It starts nothing.
 // inside is "" if the sandbox has no such program.
 func (f Finder) Differs(name string, tools []fingerprint.Tool) (mine, inside string, differs bool) {
-	mine = onPath(f.Getenv("PATH"), name)
+	mine = firstOnPath(f.Getenv("PATH"), name)
 	if mine == "" || slices.ContainsFunc(tools, func(t fingerprint.Tool) bool { return Provides(t, name) }) {
 		return "", "", false
 	}
 	for _, dir := range filepath.SplitList(runtime.DefaultPath) {
-		if resolved, _ := filepath.EvalSymlinks(onPath(dir, name)); InSystem(resolved) {
+		if resolved, _ := filepath.EvalSymlinks(firstOnPath(dir, name)); InSystem(resolved) {
 			inside = filepath.Join(dir, name)
 			break
 		}
@@ -116,13 +117,22 @@ func onDefaultPath(dir string) bool {
 	return slices.Contains(filepath.SplitList(runtime.DefaultPath), dir)
 }
 
-// onPath resolves the links in the program's folder, since some managers make a new link for each shell.
-// It passes over relative folders, whose programs are a project's own.
-func onPath(search, name string) string {
+// OnPath returns every program of a name on a PATH, in order. It passes over relative folders, whose programs are a
+// project's own.
+func OnPath(search, name string) (programs []string) {
 	for _, dir := range filepath.SplitList(search) {
-		if filepath.IsAbs(dir) && isProgram(filepath.Join(dir, name)) {
-			return inResolvedFolder(filepath.Join(dir, name))
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+			programs = append(programs, path)
 		}
+	}
+	return programs
+}
+
+// firstOnPath returns "" if there is no such program. It resolves the links in the program's folder, since some
+// managers make a new link for each shell.
+func firstOnPath(search, name string) string {
+	if programs := OnPath(search, name); len(programs) > 0 {
+		return inResolvedFolder(programs[0])
 	}
 	return ""
 }

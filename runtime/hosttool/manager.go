@@ -44,7 +44,8 @@ func (f Finder) managerOf(path string) (m manager, isShim bool) {
 			named = known
 		}
 	}
-	return manager{cmp.Or(onPath(root+"/bin:"+f.Getenv("PATH"), named), filepath.Join(root, "bin", named)), root}, true
+	program := firstOnPath(root+"/bin:"+f.Getenv("PATH"), named)
+	return manager{cmp.Or(program, filepath.Join(root, "bin", named)), root}, true
 }
 
 // ask returns the program that a shim would run.
@@ -70,7 +71,8 @@ func (f Finder) which(ctx context.Context, m manager, name, dir string) (string,
 	defer cancel()
 	cmd := exec.CommandContext(ctx, m.program, "which", name)
 	answer, complaint := &link.Capture{Limit: 16 << 10}, &link.Capture{Limit: 1 << 10}
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, f.managerVariables(), answer, complaint, time.Second
+	cmd.Dir, cmd.Env = dir, ManagerVariables(f.Getenv)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = answer, complaint, time.Second
 	err := cmd.Run()
 
 	lines := strings.Split(strings.TrimSpace(answer.String()), "\n")
@@ -84,8 +86,8 @@ func (f Finder) which(ctx context.Context, m manager, name, dir string) (string,
 	return "", fmt.Errorf("it is a shim, and `%s which %s` failed: %q", filepath.Base(m.program), name, reason)
 }
 
-// managerVariables are those that choose a version. A manager gets no others, and is told not to download.
-func (f Finder) managerVariables() []string {
+// ManagerVariables are those that choose a version. A manager gets no others, and is told not to download.
+func ManagerVariables(getenv func(string) string) []string {
 	env := []string{"RUSTUP_AUTO_INSTALL=0", "MISE_AUTO_INSTALL=0"}
 	names := strings.Fields(`PATH HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME CARGO_HOME RUSTUP_HOME
 		RUSTUP_TOOLCHAIN VOLTA_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR MISE_CONFIG_DIR MISE_ENV`)
@@ -96,7 +98,7 @@ func (f Finder) managerVariables() []string {
 		names = append(names, "MISE_"+language+"_VERSION", "ASDF_"+language+"_VERSION")
 	}
 	for _, name := range names {
-		if value := f.Getenv(name); value != "" {
+		if value := getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}
 	}

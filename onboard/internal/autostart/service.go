@@ -18,6 +18,7 @@ import (
 	"berth/journal"
 	"berth/journal/home"
 	"berth/runtime"
+	"berth/runtime/hosttool"
 	"berth/runtime/link"
 )
 
@@ -153,10 +154,8 @@ func (s Service) variables() [][2]string {
 }
 
 func (s Service) lookPath(name string) string {
-	for _, dir := range filepath.SplitList(s.Getenv("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) {
-			return path
-		}
+	if programs := hosttool.OnPath(s.Getenv("PATH"), name); len(programs) > 0 {
+		return programs[0]
 	}
 	return ""
 }

@@ -32,13 +32,13 @@ type HostNode struct {
 func FindNode(getenv func(string) string, least string) (HostNode, error) {
 	// The sandbox follows no link that leads out of the system's folders.
 	visible := func(name string) []string {
-		return slices.DeleteFunc(onPath(runtime.DefaultPath, name),
+		return slices.DeleteFunc(hosttool.OnPath(runtime.DefaultPath, name),
 			func(path string) bool { return !isSystemPath(prefixOf(path)) })
 	}
 	if own := visible("node"); len(own) > 0 && len(visible("npm")) > 0 && fits(versionOf(own[0]), least) {
 		return HostNode{}, nil
 	}
-	for _, program := range onPath(getenv("PATH"), "node") {
+	for _, program := range hosttool.OnPath(getenv("PATH"), "node") {
 		// What is on PATH may be a version manager's script, so Node is asked where it is.
 		if facts := parseFacts(ask(getenv, program, "-p", describeNode)); fits(facts.Version, least) {
 			if node, movable := examine(facts.Path, getenv("PATH")); movable {
@@ -64,14 +64,7 @@ func ask(getenv func(string) string, program string, args ...string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", []string{}, time.Second
-	for _, name := range []string{"PATH", "HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "ASDF_DIR", "ASDF_DATA_DIR",
-		"ASDF_NODEJS_VERSION",
-		"MISE_DATA_DIR", "MISE_NODE_VERSION", "NODENV_ROOT", "NODENV_VERSION", "VOLTA_HOME"} {
-		if value := getenv(name); value != "" {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
+	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", hosttool.ManagerVariables(getenv), time.Second
 	output := &link.Capture{Limit: 16 << 10}
 	cmd.Stdout = output
 	_ = cmd.Run()
@@ -92,7 +85,7 @@ func isFile(path string) bool {
 func examine(program, search string) (node HostNode, movable bool) {
 	node.program = program
 	folders := []string{filepath.Join(prefixOf(program), npmDir)}
-	for _, npm := range onPath(search, "npm") {
+	for _, npm := range hosttool.OnPath(search, "npm") {
 		folders = append(folders, prefixOf(npm))
 	}
 	at := slices.IndexFunc(folders, func(dir string) bool { return isFile(dir + "/bin/npm-cli.js") })
@@ -123,14 +116,13 @@ func (n *HostNode) addLibraries(path string, inherited []string) (movable bool) 
 	current, _ := file.DynString(elf.DT_RUNPATH)
 	// A folder keeps its mark, which tells one that moves with the file from a fixed one.
 	const moves = "$ORIGIN"
-	own := strings.NewReplacer("${ORIGIN}", moves+filepath.Dir(path), moves,
-		moves+filepath.Dir(path)).Replace(strings.Join(append(old, current...), ":"))
+	origin := moves + filepath.Dir(path)
+	own := strings.NewReplacer("${ORIGIN}", origin, moves, origin).Replace(strings.Join(append(old, current...), ":"))
 	search := append(filepath.SplitList(own), inherited...)
 	needed, _ := file.ImportedLibraries()
 	for _, name := range needed {
 		at := slices.IndexFunc(search, func(dir string) bool {
-			return isFile(filepath.Join(strings.TrimPrefix(dir,
-				moves), name))
+			return isFile(filepath.Join(strings.TrimPrefix(dir, moves), name))
 		})
 		if at < 0 {
 			continue

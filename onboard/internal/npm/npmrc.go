@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"berth/onboard/internal/dotenv"
 	"berth/onboard/internal/textfile"
+	"berth/runtime/hosttool"
 )
 
 // maxFile bounds an npmrc and a file of certificates.
@@ -36,12 +36,12 @@ func loadConfig(getenv func(string) string) (config, error) {
 	}
 	// npm's own file is where Debian and Homebrew say where the global one is.
 	var builtin map[string]string
-	if programs := onPath(getenv("PATH"), "npm"); len(programs) > 0 {
+	if programs := hosttool.OnPath(getenv("PATH"), "npm"); len(programs) > 0 {
 		builtin, _ = c.read(filepath.Join(prefixOf(programs[0]), "npmrc"))
 	}
 	c.files = []map[string]string{user, builtin}
 	prefix, path := cmp.Or(c.get("prefix"), getenv("PREFIX")), c.get("globalconfig")
-	if programs := onPath(getenv("PATH"), "node"); prefix == "" && len(programs) > 0 {
+	if programs := hosttool.OnPath(getenv("PATH"), "node"); prefix == "" && len(programs) > 0 {
 		prefix = prefixOf(programs[0])
 	}
 	if path == "" && prefix != "" {
@@ -170,16 +170,6 @@ func unquote(text string) string {
 		plain = append(plain, text[i])
 	}
 	return strings.TrimSpace(string(plain))
-}
-
-// onPath returns every program of a name on a PATH, but for those in a relative folder.
-func onPath(search, name string) (programs []string) {
-	for _, dir := range filepath.SplitList(search) {
-		if path, err := exec.LookPath(dir + "/" + name); err == nil && filepath.IsAbs(dir) {
-			programs = append(programs, path)
-		}
-	}
-	return programs
 }
 
 // prefixOf returns the folder whose bin really holds a program.

@@ -77,7 +77,7 @@ type delivery struct {
 func (last *delivery) offer(ctx context.Context, d *driver, pod api.Pod) error {
 	status := statusOf(pod, furnishContainer)
 	again := status.ContainerID == last.container
-	if status.State.Running == nil || again && (last.failedAt.IsZero() || time.Since(last.failedAt) < d.patience/2) {
+	if status.State.Running == nil || again && (last.failedAt.IsZero() || time.Since(last.failedAt) < d.stuckTimeout/2) {
 		return nil
 	}
 
@@ -107,11 +107,11 @@ func isFinal(err error) bool {
 		errors.Is(err, errToolsGone)
 }
 
-// follow watches a pod until it is done. Each time that the driver's patience runs out, it looks for what holds the pod
+// follow watches a pod until it is done. Each time that stuckTimeout passes, it looks for what holds the pod
 // up, and goes on only if that may pass.
 func (d *driver) follow(ctx context.Context, name string, done func(*api.Pod) (bool, error)) (api.Pod, error) {
 	for deadline := time.Now().Add(startTimeout); ; {
-		pod, stuck, err := d.watchPatiently(ctx, name, deadline, done)
+		pod, stuck, err := d.watchUntilStuck(ctx, name, deadline, done)
 		switch {
 		case err != nil:
 			return api.Pod{}, err
@@ -126,8 +126,8 @@ func (d *driver) follow(ctx context.Context, name string, done func(*api.Pod) (b
 	}
 }
 
-// watchPatiently reports a pod as stuck when it has not appeared, begun to end or gone for a while.
-func (d *driver) watchPatiently(
+// watchUntilStuck reports a pod as stuck when it has not appeared, begun to end or gone for a while.
+func (d *driver) watchUntilStuck(
 	ctx context.Context, name string, deadline time.Time, done func(*api.Pod) (bool, error),
 ) (pod *api.Pod, stuck bool, err error) {
 	waiting, giveUp := context.WithCancel(ctx)
@@ -144,7 +144,7 @@ func (d *driver) watchPatiently(
 		}
 		if last == "" || stage != last && time.Now().Before(deadline) {
 			last = stage
-			timer.Reset(d.patience)
+			timer.Reset(d.stuckTimeout)
 		}
 		return done(pod)
 	})

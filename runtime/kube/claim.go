@@ -95,7 +95,7 @@ func (d *driver) RemoveFiles(ctx context.Context, name string) error {
 }
 
 func (d *driver) awaitClaimGone(ctx context.Context, name string) error {
-	waiting, cancel := context.WithTimeout(ctx, 2*d.patience)
+	waiting, cancel := context.WithTimeout(ctx, 2*d.stuckTimeout)
 	defer cancel()
 
 	claim := d.claimName(name)

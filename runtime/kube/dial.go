@@ -15,8 +15,8 @@ import (
 	"berth/runtime/link"
 )
 
-// Dial waits for a pod that the cluster is making again. It also waits for the guest's greeting, as long as its
-// patience lasts: a busy node is slow to start an exec, and the caller would take that for the guest's silence.
+// Dial waits for a pod that the cluster is making again. It also waits for the guest's greeting, for up to
+// stuckTimeout: a busy node is slow to start an exec, and the caller would take that for the guest's silence.
 func (d *driver) Dial(ctx context.Context, ref runtime.Ref) (io.ReadWriteCloser, error) {
 	for retried := false; ; retried = true {
 		pod, err := d.awaitSandbox(ctx, ref)
@@ -27,7 +27,7 @@ func (d *driver) Dial(ctx context.Context, ref runtime.Ref) (io.ReadWriteCloser,
 		stream := d.exec(ctx, pod.Name, guestContainer, runtime.GuestPath, "guest", guest.ModeHandOver)
 		select {
 		case err = <-stream.began:
-		case <-time.After(d.patience):
+		case <-time.After(d.stuckTimeout):
 		case <-ctx.Done():
 			stream.Close()
 			return nil, context.Cause(ctx)
@@ -41,7 +41,7 @@ func (d *driver) Dial(ctx context.Context, ref runtime.Ref) (io.ReadWriteCloser,
 
 // guestWasGone waits to hear that the guest of a pod has ended. A pod's status calls it running for a while after.
 func (d *driver) guestWasGone(ctx context.Context, known api.Pod) bool {
-	ctx, cancel := context.WithTimeout(ctx, d.patience)
+	ctx, cancel := context.WithTimeout(ctx, d.stuckTimeout)
 	defer cancel()
 	_, err := d.api.Pods().Await(ctx, known.Name, func(pod *api.Pod) (bool, error) {
 		if pod == nil || pod.Deleting() {

@@ -31,8 +31,8 @@ type driver struct {
 	home    string
 	self    string
 	tools   toolpack.Store
-	// patience is how long a pod may be stuck, with no sign that the cluster is working on it.
-	patience time.Duration
+	// stuckTimeout is how long a pod may be stuck, with no sign that the cluster is working on it.
+	stuckTimeout time.Duration
 	// leaseTerm is how long the pod of a killed Berth stays in the cluster, at most.
 	leaseTerm time.Duration
 }
@@ -42,7 +42,7 @@ type driver struct {
 func New(cluster runtime.Cluster, storage runtime.Storage, homeID, self, toolPacks string) runtime.Driver {
 	return &driver{
 		api: api.New(api.Target(cluster)), storage: storage, home: homeID, self: self,
-		tools: toolsOf(cluster, toolPacks), patience: 45 * time.Second, leaseTerm: 3 * time.Minute,
+		tools: toolsOf(cluster, toolPacks), stuckTimeout: 45 * time.Second, leaseTerm: 3 * time.Minute,
 	}
 }
 

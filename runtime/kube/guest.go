@@ -54,14 +54,9 @@ func (d *driver) sendGuest(ctx context.Context, pod api.Pod) error {
 	return err
 }
 
-// writeGuest writes what receive.sh reads, and ends its input. Compression spares a laptop's uplink 60% of the bytes.
-func writeGuest(to io.WriteCloser, path string, compress bool) error {
-	program, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer program.Close()
-	info, err := program.Stat()
+// writeSized writes a line with a file's size, and then the file. Compression spares a laptop's uplink 60% of a guest.
+func writeSized(to io.Writer, file *os.File, compress bool) error {
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
@@ -70,30 +65,25 @@ func writeGuest(to io.WriteCloser, path string, compress bool) error {
 	fmt.Fprintln(buffered, info.Size())
 	if compress {
 		packer, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // The level is valid.
-		_, err = io.Copy(packer, program)
+		_, err = io.Copy(packer, file)
 		err = cmp.Or(err, packer.Close())
 	} else {
-		_, err = io.Copy(buffered, program)
+		_, err = io.Copy(buffered, file)
 	}
-	return cmp.Or(err, buffered.Flush(), to.Close())
+	return cmp.Or(err, buffered.Flush())
+}
+
+// writeGuest writes what receive.sh reads, and ends its input.
+func writeGuest(to io.WriteCloser, path string, compress bool) error {
+	program, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	return cmp.Or(writeSized(to, program, compress), to.Close())
 }
 
 // architectureOf returns Go's name for what `uname -m` prints.
 func architectureOf(machine string) string {
 	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[machine], machine)
-}
-
-// writeSized writes a line with a file's size, and then the file.
-func writeSized(to io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, io.MultiReader(strings.NewReader(fmt.Sprintln(info.Size())), file))
-	return err
 }

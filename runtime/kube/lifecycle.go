@@ -146,7 +146,7 @@ func (d *driver) scaleDown(ctx context.Context, ref runtime.Ref) error {
 	}
 
 	// The controller may have been making a pod meanwhile.
-	waiting, cancel := context.WithTimeout(ctx, 2*d.patience)
+	waiting, cancel := context.WithTimeout(ctx, 2*d.stuckTimeout)
 	defer cancel()
 	_, err = d.api.StatefulSets().Await(waiting, set.Name, func(found *api.StatefulSet) (bool, error) {
 		return found == nil || found.AtRest(), nil
@@ -167,7 +167,7 @@ func (d *driver) Remove(ctx context.Context, ref runtime.Ref) error {
 
 // awaitPodsGone waits until the cluster has none of the selected pods that matter.
 func (d *driver) awaitPodsGone(ctx context.Context, selector api.Selector, matters func(api.Pod) bool) error {
-	waiting, cancel := context.WithTimeout(ctx, 2*d.patience)
+	waiting, cancel := context.WithTimeout(ctx, 2*d.stuckTimeout)
 	defer cancel()
 
 	var left api.Pod

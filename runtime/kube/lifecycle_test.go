@@ -202,7 +202,7 @@ func TestAStartThatTheClusterRefusesLeavesTheSandboxStopped(t *testing.T) {
 		runtime.MissingRight: func(r *rig) { r.namespace.Withhold("create networkpolicies") },
 		runtime.NotAdmitted:  func(r *rig) { r.spec.RuntimeClass = "absent" },
 		// There is no controller, so no pod comes.
-		runtime.ClusterUnreachable: func(r *rig) { r.patience /= 100 },
+		runtime.ClusterUnreachable: func(r *rig) { r.stuckTimeout /= 100 },
 	} {
 		t.Run(string(fault), func(t *testing.T) {
 			r := newRig(t)

@@ -17,7 +17,7 @@ func (d *driver) Obstacle(ctx context.Context, ref runtime.Ref) error {
 		return explain(d.refusalOfPod(ctx, ref))
 	case err != nil:
 		return explain(err)
-	case nodeIsSilent(pod), pod.Deleting() && time.Since(pod.DeletionTimestamp) > d.patience:
+	case nodeIsSilent(pod), pod.Deleting() && time.Since(pod.DeletionTimestamp) > d.stuckTimeout:
 		return d.nodeLost(pod)
 	case pod.Deleting() || hasEnded(pod):
 		return nil

@@ -34,7 +34,7 @@ func newRig(t *testing.T) rig {
 // impatient returns a rig whose driver soon looks for what holds a pod up.
 func impatient(t *testing.T) rig {
 	r := newRig(t)
-	r.patience = 300 * time.Millisecond
+	r.stuckTimeout = 300 * time.Millisecond
 	return r
 }
 

@@ -79,6 +79,18 @@ func TestAGuestThatIsCutOffLeavesNothingAndAWholeOneIsKept(t *testing.T) {
 	assert.Empty(t, said, "it asks for no second copy")
 }
 
+func TestAnArchiveOfToolsFollowsItsSize(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tools")
+	require.NoError(t, os.WriteFile(path, []byte("archive"), 0o600))
+	archive, err := os.Open(path)
+	require.NoError(t, err)
+	defer archive.Close()
+
+	var sent strings.Builder
+	require.NoError(t, writeSized(&sent, archive, false))
+	assert.Equal(t, "7\narchive", sent.String())
+}
+
 func TestOnlyANewWorkspaceGetsTheImagesFiles(t *testing.T) {
 	p := newPodFolder(t)
 	require.NoError(t, os.WriteFile(p.path("workspace/.seed"), nil, 0o644))

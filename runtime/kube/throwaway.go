@@ -136,7 +136,7 @@ func (t *throwaway) End(ctx context.Context) (runtime.Ending, error) {
 // endPod deletes a pod, and returns once its guest has ended. The watch comes first, since the pod's last status
 // goes with it.
 func (d *driver) endPod(ctx context.Context, name string) (ending runtime.Ending, err error) {
-	waiting, cancel := context.WithTimeout(ctx, 2*d.patience)
+	waiting, cancel := context.WithTimeout(ctx, 2*d.stuckTimeout)
 	defer cancel()
 
 	deleted := false

@@ -113,7 +113,7 @@ func TestAThrowawaysEndIsWhatItsNodeReports(t *testing.T) {
 
 	pod, _ = launchThrowaway(t, d, runtime.Spec{})
 	n.Schedule(pod.Name, "silent")
-	d.patience = 2 * time.Second
+	d.stuckTimeout = 2 * time.Second
 	_, err = d.endPod(t.Context(), pod.Name)
 	require.ErrorIs(t, err, runtime.NodeLost)
 }

@@ -134,7 +134,7 @@ func (d *driver) sendTools(ctx context.Context, pod api.Pod) error {
 		_, err = fmt.Fprintln(receiver, 0)
 	default:
 		defer archive.Close()
-		err = writeSized(receiver, archive.Name())
+		err = writeSized(receiver, archive, false)
 	}
 	if err == nil {
 		_, err = io.Copy(io.Discard, answers)

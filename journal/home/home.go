@@ -150,6 +150,12 @@ func (h Home) Run(name string) string { return filepath.Join(h.dir, "run", name)
 // Log is a name's gateway log. Its rotated predecessors lie beside it.
 func (h Home) Log(name string) string { return filepath.Join(h.dir, "logs", name, "gateway.log") }
 
+// Mounts holds what the guard of a name's mounts has recorded, and the files that it binds over them.
+func (h Home) Mounts(name string) string { return filepath.Join(h.Run(name), "mounts") }
+
+// SSH is the folder through which commands and gateways share their ssh to an engine.
+func (h Home) SSH() string { return filepath.Join(h.dir, "ssh") }
+
 // A Role is a kind of detached process.
 type Role string
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -176,8 +175,6 @@ func matches(pattern, text string) bool {
 	if len(pattern) > longest {
 		return false
 	}
-	wildcards := strings.NewReplacer(
-		`\*\*/`, `(?:.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`, `\[!`, `[^`, `\[`, `[`, `\]`, `]`)
-	matched, _ := regexp.MatchString("^"+wildcards.Replace(regexp.QuoteMeta(pattern))+"$", text)
-	return matched
+	glob, err := compileGlob(pattern)
+	return err == nil && glob.MatchString(bytewise(text))
 }

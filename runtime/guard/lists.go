@@ -1,5 +1,7 @@
 package guard
 
+import "slices"
+
 // toolFolders hold settings or hooks that a tool on the host obeys without being asked to.
 var toolFolders = [...]string{
 	".claude", ".codex", ".cursor", ".devcontainer", ".gemini", ".githooks", ".husky", ".idea", ".opencode",
@@ -33,3 +35,6 @@ var shownKeys = [...]string{
 	"remote.promisor", "remote.url", "status.showuntrackedfiles", "submodule.active", "submodule.ignore",
 	"submodule.url",
 }
+
+// IsToolFolder reports whether a tool on the host obeys what is in a folder with this name.
+func IsToolFolder(name string) bool { return slices.Contains(toolFolders[:], name) }

@@ -51,7 +51,7 @@ func search(ctx context.Context, mounts []fingerprint.Mount) (findings, error) {
 				note(&found.workTrees, dir)
 			case name == "HEAD" && filepath.Base(dir) != ".git" && isGitFolder(dir):
 				note(&found.gitFolders, dir)
-			case slices.Contains(toolFolders[:], name) && !inDependency(mounts, dir):
+			case IsToolFolder(name) && !inDependency(mounts, dir):
 				note(&found.toolFolders, filepath.Join(dir, name))
 			}
 		}

@@ -11,11 +11,6 @@ import (
 var ErrGit = errors.New("git on this machine would run the sandbox's hooks and use its config; " +
 	"--trust-git copies it anyway")
 
-// isGitFolder goes by what a folder has, since a bare repository may have any name.
-func isGitFolder(has func(name string) bool) bool {
-	return has("HEAD") && (has("objects") && has("refs") || has("commondir"))
-}
-
 // isDotGit reports whether some file system takes a name for ".git".
 func isDotGit(name string) bool {
 	name = strings.Map(func(r rune) rune {

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"berth/runtime/gitfile"
 )
 
 // A Summary is what a copy did.
@@ -96,7 +98,7 @@ func (c *receiver) refusal(f folder, r record) error {
 		return nil //nolint:nilerr // there is nothing to guard, or making the folder reports it
 	case os.SameFile(info, c.Private):
 		return errPrivate
-	case c.GuardGit && isGitFolder(func(name string) bool { return f.has(r.name + "/" + name) }):
+	case c.GuardGit && gitfile.IsFolder(func(name string) bool { return f.has(r.name + "/" + name) }):
 		return ErrGit
 	}
 	return nil
@@ -170,7 +172,7 @@ func (c *receiver) takeFolder(parent folder, r record, path string, depth int) (
 		case err != nil:
 			return err
 		case entry.kind == kindEnd:
-			if f.fresh && !isDotGit(r.name) && isGitFolder(f.has) {
+			if f.fresh && !isDotGit(r.name) && gitfile.IsFolder(f.has) {
 				c.warnOfGit(path)
 			}
 			return at(path, f.finish(r))

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"berth/runtime/gitfile"
 )
 
 // A Target is where a copy goes.
@@ -63,7 +65,7 @@ func (t Target) open(dir string) (folder, error) {
 		has := func(name string) bool { return exists(os.Lstat(above + "/" + name)) }
 		if os.SameFile(info, t.Private) {
 			refusal = errPrivate
-		} else if t.GuardGit && isGitFolder(has) {
+		} else if t.GuardGit && gitfile.IsFolder(has) {
 			refusal = ErrGit
 		}
 		f.inRepository = f.inRepository || has(".git")

@@ -81,11 +81,15 @@ func (f *forwards) carry(address netip.AddrPort, conn net.Conn) {
 	host := f.host
 	f.mu.Unlock()
 	channel, requests, err := host.OpenChannel(link.ChannelForward, []byte(address.String()))
-	if err != nil {
-		return
+	if err == nil {
+		spliceUntilClosed(channel, requests, conn)
 	}
+}
+
+// spliceUntilClosed joins a connection to a channel, and stops reading the connection once the host closes that.
+func spliceUntilClosed(channel ssh.Channel, requests <-chan *ssh.Request, conn net.Conn) {
 	go func() {
-		ssh.DiscardRequests(requests) // until the host closes the channel
+		ssh.DiscardRequests(requests)
 		_ = conn.SetReadDeadline(time.Now())
 	}()
 	link.Splice(channel, conn)

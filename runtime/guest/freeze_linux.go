@@ -56,13 +56,11 @@ func statOf(path string) []string {
 // workloads lists the processes that the guest may signal, the youngest first.
 func workloads() (all []process) {
 	const startTime = 19
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, _ := strconv.Atoi(entry.Name())
+	for _, pid := range processIDs() {
 		if pid <= 1 || syscall.Kill(pid, 0) != nil {
 			continue
 		}
-		if fields := statOf("/proc/" + entry.Name() + "/stat"); len(fields) > startTime {
+		if fields := statOf("/proc/" + strconv.Itoa(pid) + "/stat"); len(fields) > startTime {
 			began, _ := strconv.Atoi(fields[startTime])
 			all = append(all, process{pid, began, fields[0] == "T"})
 		}

@@ -173,11 +173,7 @@ func dialInside(offer ssh.NewChannel) {
 	}
 	defer conn.Close()
 	if channel, requests, err := offer.Accept(); err == nil {
-		go func() {
-			ssh.DiscardRequests(requests) // until the host closes the channel
-			_ = conn.SetReadDeadline(time.Now())
-		}()
-		link.Splice(channel, conn)
+		spliceUntilClosed(channel, requests, conn)
 	}
 }
 

@@ -36,19 +36,28 @@ var ErrLost = errors.New("the connection to the sandbox was lost while the comma
 // maxArgv keeps a command's words within one SSH packet.
 const maxArgv = 200 << 10
 
+// joinArgv returns a command's words as they travel.
+func joinArgv(words []string) (string, error) {
+	argv := strings.Join(words, "\x00")
+	if len(argv) > maxArgv {
+		return "", fmt.Errorf("the command line is longer than the limit of %d KiB", maxArgv>>10)
+	}
+	return argv, nil
+}
+
 // Run runs a command and returns its status: 128 plus the number for a signal,
 // 127 if there is no such program. If ctx ends first, the guest ends the command.
 func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
-	argv := strings.Join(cmd.Argv, "\x00")
-	if len(argv) > maxArgv {
-		return 0, fmt.Errorf("the command line is longer than the limit of %d KiB", maxArgv>>10)
+	argv, err := joinArgv(cmd.Argv)
+	if err != nil {
+		return 0, err
 	}
 	if cmd.Terminal != nil {
 		c.describe(ctx, *cmd.Terminal)
 	}
 
 	var session *ssh.Session
-	err := bounded(ctx, c, func() (err error) {
+	err = bounded(ctx, c, func() (err error) {
 		if session, err = c.ssh.NewSession(); err != nil {
 			return err
 		}
@@ -65,7 +74,10 @@ func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
 		if err == nil && len(cmd.Argv) > 0 {
 			_, err = session.SendRequest(RequestArgv, false, []byte(argv))
 		}
-		return errors.Join(err, session.Shell())
+		if err != nil {
+			return err
+		}
+		return session.Shell()
 	})
 	if session != nil {
 		defer session.Close()

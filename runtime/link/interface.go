@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -104,9 +103,9 @@ type View struct {
 // Attach joins a terminal to an interface until the guest parts them. Whatever else ends the call,
 // ErrLost included, the interface goes on. Nothing is written to the output after the call.
 func (c *Client) Attach(ctx context.Context, v View) (Parting, error) {
-	argv := strings.Join(v.Start, "\x00")
-	if len(argv) > maxArgv {
-		return Parting{}, fmt.Errorf("the command line is longer than the limit of %d KiB", maxArgv>>10)
+	argv, err := joinArgv(v.Start)
+	if err != nil {
+		return Parting{}, err
 	}
 	if len(v.Start) > 0 {
 		c.describe(ctx, v.Terminal)
@@ -114,7 +113,7 @@ func (c *Client) Attach(ctx context.Context, v View) (Parting, error) {
 
 	var channel ssh.Channel
 	var requests <-chan *ssh.Request
-	err := bounded(ctx, c, func() (err error) {
+	err = bounded(ctx, c, func() (err error) {
 		channel, requests, err = c.ssh.OpenChannel(ChannelInterface, ssh.Marshal(Attachment{
 			ID: v.ID, Argv: argv, Viewer: v.Viewer, Resume: v.Resume, Type: v.Terminal.Type,
 			Columns: uint32(v.Terminal.Size.Columns), Rows: uint32(v.Terminal.Size.Rows),

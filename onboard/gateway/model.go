@@ -17,8 +17,8 @@ import (
 func ServeModel(client *link.Client, models *router.Router) (env []string, traffic func() Traffic) {
 	watched := new(watches)
 	traffic = watched.begin()
-	log, lent := slog.New(slog.DiscardHandler), &config{router: models}
-	server := egress.NewServer(newInferenceHandler(func() *config { return lent }, watched, log), log)
+	log, routes := slog.New(slog.DiscardHandler), &config{router: models}
+	server := egress.NewServer(newInferenceHandler(func() *config { return routes }, watched, log), log)
 	listener := client.Listen(link.Inference, egress.MaxConnections)
 	go func() {
 		defer server.Close()

@@ -88,8 +88,8 @@ func (c Client) Close() {
 	}
 }
 
-// pathOf returns an API's path below the endpoint.
-func pathOf(api registry.API) string {
+// PathOf returns the path, below an endpoint, at which an API's model answers.
+func PathOf(api registry.API) string {
 	if api == registry.Chat {
 		return "/chat/completions"
 	}

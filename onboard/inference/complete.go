@@ -22,7 +22,7 @@ func (c Client) Watch(
 	ctx context.Context, api registry.API, request translate.Request, watch func(translate.Event),
 ) (answer *translate.Answer, err error) {
 	request.Model = c.Model
-	codec, address := translate.For(api), At(c.Endpoint, pathOf(api))
+	codec, address := translate.For(api), At(c.Endpoint, PathOf(api))
 	payload, err := codec.EncodeRequest(&request)
 	if err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ func (echo) RoundTrip(r *http.Request) (*http.Response, error) {
 	codec := translate.For(registry.Chat)
 	failure := &translate.Failure{Kind: translate.NotFound, Message: "the echo provider has no such path"}
 	for _, api := range []registry.API{registry.Chat, registry.Messages, registry.Responses} {
-		if strings.TrimPrefix(r.URL.Path, "/v1") != pathOf(api) {
+		if strings.TrimPrefix(r.URL.Path, "/v1") != PathOf(api) {
 			continue
 		}
 		codec = translate.For(api)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"berth/onboard/inference/translate"
+	"berth/onboard/internal/bounded"
 )
 
 // Retries says how a Client repeats a completion that failed for a passing reason. The zero value repeats nothing.
@@ -54,9 +55,7 @@ func (r Retries) do(ctx context.Context, attempt func() error) error {
 			return passing.error
 		}
 
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !bounded.Pause(ctx, wait) {
 			return context.Cause(ctx)
 		}
 	}

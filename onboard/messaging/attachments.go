@@ -84,7 +84,7 @@ func download(ctx context.Context, account Account, file File, limit int64) ([]b
 		if !mayPass || attempt == downloadAttempts || ctx.Err() != nil {
 			return nil, failure
 		}
-		pause = backOff(ctx, pause, failure)
+		pause = backOff(ctx, pause, failure.Wait)
 	}
 }
 

@@ -113,7 +113,11 @@ func (b *bridge) listen() {
 			failure := account.Explain(err)
 			b.log.Warn("channel down", "error", failure)
 			b.report(ctx, Status{State: Failed, Error: failure})
-			pause = backOff(ctx, pause, failure)
+			least := failure.Wait
+			if failure.Fault == TokenRefused || failure.Fault == Misconfigured {
+				least = brokenPause
+			}
+			pause = backOff(ctx, pause, least)
 		}
 		if ctx.Err() != nil {
 			pause = 0
@@ -122,14 +126,10 @@ func (b *bridge) listen() {
 	}
 }
 
-// backOff waits before a retry, and returns the pause to build the next one on.
-func backOff(ctx context.Context, last time.Duration, failure *Error) time.Duration {
+// backOff waits before a retry, for at least a time, and returns the pause to build the next one on.
+func backOff(ctx context.Context, last, least time.Duration) time.Duration {
 	pause := min(max(2*last, shortestPause), longestPause)
-	wait := max(pause/2+rand.N(pause/2), min(failure.Wait, time.Hour))
-	if failure.Fault == TokenRefused || failure.Fault == Misconfigured {
-		wait = brokenPause
-	}
-	bounded.Pause(ctx, wait)
+	bounded.Pause(ctx, max(pause/2+rand.N(pause/2), min(least, time.Hour)))
 	return pause
 }
 

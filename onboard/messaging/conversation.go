@@ -51,10 +51,7 @@ func (b *bridge) work(at lane) {
 		}
 		failure := b.account().Explain(err)
 		b.log.Warn("reply delayed", "chat", at.Chat, "error", failure)
-		if failure.Fault != RateLimited {
-			failure.Fault = Unavailable // the token may be replaced at any moment
-		}
-		pause = backOff(b.ctx, pause, failure)
+		pause = backOff(b.ctx, pause, failure.Wait)
 	}
 }
 

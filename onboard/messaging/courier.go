@@ -99,10 +99,7 @@ func (c *courier) work(queue outbox.Queue) {
 		}
 		failure := b.account().Explain(err)
 		b.log.Warn("send delayed", "to", item.To.User, "error", failure)
-		if failure.Fault != RateLimited {
-			failure.Fault = Unavailable // the token may be replaced at any moment
-		}
-		pause = backOff(b.ctx, pause, failure)
+		pause = backOff(b.ctx, pause, failure.Wait)
 	}
 }
 

@@ -110,7 +110,8 @@ func (in *inbox) load() error {
 
 func (in *inbox) fold(record journal.Record) {
 	const overhead = 150
-	switch in.written += overhead; r := record.(type) {
+	in.written += overhead
+	switch r := record.(type) {
 	case received:
 		m := r.Message
 		in.written += m.size()
@@ -277,7 +278,7 @@ func (in *inbox) openIn(chat string) (entries []entry) {
 func (in *inbox) isOpen(key string) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return slices.ContainsFunc(in.open, func(e *entry) bool { return e.Key == key })
+	return in.indexOf(key) >= 0
 }
 
 func (in *inbox) addresses() (all []Address) {
@@ -301,4 +302,8 @@ func (in *inbox) close() {
 	if in.log != nil {
 		in.log.Close()
 	}
+}
+
+func (in *inbox) indexOf(key string) int {
+	return slices.IndexFunc(in.open, func(e *entry) bool { return e.Key == key })
 }

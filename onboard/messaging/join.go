@@ -86,10 +86,6 @@ func (in *inbox) awaits(m Message) bool {
 	return slices.ContainsFunc(in.open, func(e *entry) bool { return e.Stage == waiting && m.continues(e.Message) })
 }
 
-func (in *inbox) indexOf(key string) int {
-	return slices.IndexFunc(in.open, func(e *entry) bool { return e.Key == key })
-}
-
 func (in *inbox) foldJoined(r joined) {
 	first := in.indexOf(r.Key)
 	if first < 0 {

@@ -123,7 +123,7 @@ func (b *bridge) clearProgress(m progressMessage) {
 		if failure.Fault != Unavailable && failure.Fault != RateLimited {
 			break
 		}
-		if pause = backOff(b.ctx, pause, failure); b.ctx.Err() != nil {
+		if pause = backOff(b.ctx, pause, failure.Wait); b.ctx.Err() != nil {
 			return
 		}
 	}

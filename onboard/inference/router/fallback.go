@@ -95,8 +95,8 @@ func (f fallback) recheck(ctx context.Context, call Call) (order []int) {
 	return order
 }
 
-// patience is how long a client has to have waited before its hanging up says that the endpoint is too slow.
-const patience = 10 * time.Second
+// tooSlowAfter is how long a client has to have waited before its hanging up says that the endpoint is too slow.
+const tooSlowAfter = 10 * time.Second
 
 // try sends a call on one route. With hold, it returns only once it is known whether the route is answering.
 func (f fallback) try(client context.Context, call Call, route *Route, hold bool) (got attempt) {
@@ -128,7 +128,7 @@ func (f fallback) try(client context.Context, call Call, route *Route, hold bool
 	case refused:
 	case client.Err() == nil:
 		got.trouble = networkTrouble(ctx, call, got.err)
-	case time.Since(began) >= patience: // The client chose to go, so the route is not marked.
+	case time.Since(began) >= tooSlowAfter: // The client chose to go, so the route is not marked.
 		cancel(nil)
 		return attempt{err: got.err, route: route, model: got.model, trouble: newTrouble(call, inference.TooSlow, "")}
 	}
@@ -192,7 +192,7 @@ func (f fallback) follow(client context.Context, call Call, answer *http.Respons
 	}, func(err error) {
 		failed(networkTrouble(client, call, err))
 		// The client gave up on an answer that had stalled. That was its choice, so the route is not marked.
-		if client.Err() != nil && time.Since(heard) >= patience {
+		if client.Err() != nil && time.Since(heard) >= tooSlowAfter {
 			call.Outcome.Trouble, call.Outcome.Answered = newTrouble(call, inference.TooSlow, ""), false
 			call.Outcome.StalledAt = heard
 		}

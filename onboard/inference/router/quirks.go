@@ -32,7 +32,7 @@ func quirks(next Send) Send {
 	book := &ruleBook{rules: map[target]quirk.Rules{}}
 	return func(ctx context.Context, call Call) (*http.Response, error) {
 		// Counting tokens and compacting take other members than a completion does.
-		if call.Path == "/messages/count_tokens" || call.Path == "/responses/compact" {
+		if !call.isCompletion() {
 			return next(ctx, call)
 		}
 

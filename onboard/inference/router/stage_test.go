@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/journal/home"
+	"berth/onboard/inference"
 	"berth/registry"
 )
 
@@ -118,7 +119,7 @@ type received struct {
 const helloRequest = `{"stream":true,"max_tokens":9,"messages":[{"role":"user","content":"hello"}]}`
 
 func callOf(api registry.API, body string) Call {
-	return Call{API: api, Path: completionPath(api), Header: http.Header{}, Body: []byte(body)}
+	return Call{API: api, Path: inference.PathOf(api), Header: http.Header{}, Body: []byte(body)}
 }
 
 // exchange sends a call and reads all of its answer. An error becomes the body.

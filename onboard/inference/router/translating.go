@@ -18,16 +18,8 @@ import (
 
 const countTokensPath = "/messages/count_tokens"
 
-// completionPath returns the path at which an API's model answers.
-func completionPath(api registry.API) string {
-	if api == registry.Chat {
-		return "/chat/completions"
-	}
-	return "/" + string(api)
-}
-
 // isCompletion tells a request for an answer from the requests beside it, such as one to count tokens.
-func (c Call) isCompletion() bool { return c.Path == completionPath(c.API) }
+func (c Call) isCompletion() bool { return c.Path == inference.PathOf(c.API) }
 
 // party names a route's endpoint in signatures.
 func (r *Route) party() string {
@@ -69,7 +61,7 @@ func translating(kept *memory, next Send) Send {
 
 		// The client's other headers are about its own API.
 		call.Header = http.Header{"User-Agent": call.Header["User-Agent"]}
-		call.API, call.Path, call.Beta, call.Outcome.Via = api, completionPath(api), false, api
+		call.API, call.Path, call.Beta, call.Outcome.Via = api, inference.PathOf(api), false, api
 		answer, err := next(ctx, call)
 		if err != nil {
 			return nil, err

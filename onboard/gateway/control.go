@@ -87,75 +87,86 @@ func (g *gateway) handleOrder(ctx context.Context, conn net.Conn) {
 	if _, err := io.ReadFull(conn, asked[:]); err != nil {
 		return
 	}
-	if order(asked[0]) == orderPing {
+
+	switch o := order(asked[0]); o {
+	case orderPing:
 		_ = json.NewEncoder(conn).Encode(Report{})
-		return
-	}
-	if order(asked[0]) == orderPolicy {
+	case orderPolicy:
 		g.egress.Sync()
 		g.openEntrances(ctx, g.guest.current())
 		_ = json.NewEncoder(conn).Encode(Report{Unforwarded: g.forwarding.closed(), PathRules: true})
-		return
-	}
-	if order(asked[0]) == orderSend {
+	case orderSend:
 		g.serveSend(conn)
-		return
-	}
-	if order(asked[0]) == orderWatch {
+	case orderWatch:
 		g.serveWatch(conn)
-		return
-	}
-	var client *link.Client
-	var evidence runtime.Evidence
-	var state GuestState
-	var err error
-	if order(asked[0]) == orderReport {
-		state, evidence, err = g.guest.probe(ctx)
-	} else { // the command has just asked for a report, and so knows that the guest answers
-		client, evidence, err = g.guest.await(ctx)
-	}
-	var holds Footprints
-	if err == nil {
-		switch order(asked[0]) {
-		case orderTap:
-		case orderReport:
-			if state == GuestAnswers {
-				g.openEntrances(ctx, g.guest.current()) // a port may have come free
-			}
-		case orderReload:
-			err = g.reload(ctx, false)
-		case orderConnect:
-			if err = g.reload(ctx, true); err == nil {
-				limited, cancel := context.WithTimeout(ctx, workTimeout*2/3)
-				g.hub.Settle(limited)
-				cancel()
-			}
-		case orderMeasure:
-			holds.Gateway = link.OwnFootprint()
-			holds.Guest, _ = client.Footprint(ctx)
-		case orderLink:
-			// A run that was killed just after publishing the row never asked for a reload.
-			_ = g.reload(ctx, false)
-			_ = g.refreshViews() // keepViewsFresh logs a failure that lasts.
-		default:
-			err = errors.New("the running gateway is from an older Berth: stop and start the sandbox to update it")
+	case orderReport:
+		state, evidence, err := g.guest.probe(ctx)
+		if state == GuestAnswers {
+			g.openEntrances(ctx, g.guest.current()) // a port may have come free
 		}
+		report := g.report(evidence, err)
+		report.Guest = state
+		_ = json.NewEncoder(conn).Encode(report)
+	default:
+		g.handleGuestOrder(ctx, conn, o)
 	}
-	c := g.config.Load()
-	report := Report{Settings: c.digest, Evidence: evidence, Channels: c.channels.Digest(), Bridges: g.hub.Statuses(),
-		Ports: g.ports.statuses(), Holds: holds, OwnKey: c.ownKey, Routes: c.router.Status()}
-	report.Guest, report.Unforwarded, report.PathRules = state, g.forwarding.closed(), true
-	if sorted, ok := errors.AsType[*runtime.Error](err); ok {
-		report.Fault, report.Problem = sorted.Fault, sorted.Cause.Error()
-	} else if err != nil {
-		report.Problem = err.Error()
-	}
-	if err == nil && order(asked[0]) == orderTap {
-		g.serveTap(conn, report)
+}
+
+// handleGuestOrder does not ping the guest: the command has just asked for a report, and so knows that it answers.
+func (g *gateway) handleGuestOrder(ctx context.Context, conn net.Conn, o order) {
+	var holds Footprints
+	client, evidence, err := g.guest.await(ctx)
+	switch {
+	case err != nil:
+	case o == orderTap:
+		g.serveTap(conn, g.report(evidence, nil))
 		return
+	case o == orderReload:
+		err = g.reload(ctx, false)
+	case o == orderConnect:
+		err = g.connectBridges(ctx)
+	case o == orderMeasure:
+		holds.Gateway = link.OwnFootprint()
+		holds.Guest, _ = client.Footprint(ctx)
+	case o == orderLink:
+		// A run that was killed just after publishing the row never asked for a reload.
+		_ = g.reload(ctx, false)
+		_ = g.refreshViews() // keepViewsFresh logs a failure that lasts.
+	default:
+		err = errors.New("the running gateway is from an older Berth: stop and start the sandbox to update it")
 	}
+
+	report := g.report(evidence, err)
+	report.Holds = holds
 	_ = json.NewEncoder(conn).Encode(report)
-	if err == nil && order(asked[0]) == orderLink {
+	if err == nil && o == orderLink {
 		_ = client.Share(conn) // the command says how it ended
 	}
+}
+
+// connectBridges reads the row, and waits for each bridge to connect or fail.
+func (g *gateway) connectBridges(ctx context.Context) error {
+	if err := g.reload(ctx, true); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, workTimeout*2/3)
+	defer cancel()
+	g.hub.Settle(ctx)
+	return nil
+}
+
+// report returns the gateway's status, with the failure of an order if there was one.
+func (g *gateway) report(evidence runtime.Evidence, failure error) Report {
+	c := g.config.Load()
+	report := Report{
+		Settings: c.digest, Evidence: evidence, Channels: c.channels.Digest(), Bridges: g.hub.Statuses(),
+		Ports: g.ports.statuses(), OwnKey: c.ownKey, Routes: c.router.Status(),
+		Unforwarded: g.forwarding.closed(), PathRules: true,
+	}
+	if classified, ok := errors.AsType[*runtime.Error](failure); ok {
+		report.Fault, report.Problem = classified.Fault, classified.Cause.Error()
+	} else if failure != nil {
+		report.Problem = failure.Error()
+	}
+	return report
 }

@@ -12,19 +12,6 @@ import (
 	"berth/runtime/link"
 )
 
-// A forge is a git host whose token has a variable of its own.
-type forge struct {
-	host, user string
-	variables  []string
-}
-
-func forges() []forge {
-	return []forge{
-		{"github.com", "x-access-token", []string{"GH_TOKEN", "GITHUB_TOKEN"}},
-		{"gitlab.com", "oauth2", []string{"GITLAB_TOKEN"}},
-	}
-}
-
 // anyHostToken answers for every host that has no token of its own.
 const anyHostToken = "GIT_TOKEN"
 
@@ -54,13 +41,13 @@ func gitSetup(settings registry.Settings) link.Setup {
 	config.addCredentials(settings.Credentials)
 
 	handed := func(variable string) bool { return settings.Handed[variable] != "" }
-	for _, f := range forges() {
-		own := slices.IndexFunc(f.variables, handed)
+	for _, forge := range []credential.Service{credential.ServiceOf("GH_TOKEN"), credential.ServiceOf("GITLAB_TOKEN")} {
+		host, own := credential.Authority(forge.GitHost), slices.IndexFunc(forge.Variables, handed)
 		if own >= 0 {
-			config.set("credential", "https://"+f.host, "helper", credentialHelper(f.user, f.variables[own]))
+			config.set("credential", "https://"+host, "helper", credentialHelper(forge.GitUser, forge.Variables[own]))
 		}
 		if own >= 0 || handed(anyHostToken) { // the sandbox has no SSH key
-			config.useHTTPS("https://"+f.host, f.host)
+			config.useHTTPS("https://"+host, host)
 		}
 	}
 	if handed(anyHostToken) {

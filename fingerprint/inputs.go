@@ -100,4 +100,10 @@ func Sum(data []byte) string {
 	return format(sum[:])
 }
 
+// Name returns the first digits of data's digest, to name a file or a key after it.
+func Name(data string, digits int) string {
+	sum := sha256.Sum256([]byte(data))
+	return hex.EncodeToString(sum[:])[:digits]
+}
+
 func format(sum []byte) string { return "sha256:" + hex.EncodeToString(sum) }

@@ -21,7 +21,7 @@ const (
 
 // Path returns the place of a file below the sandbox's home. Each id has its own folder, so equal names do not collide.
 func Path(id, name string) string {
-	folder := strings.TrimPrefix(fingerprint.Sum([]byte(id)), "sha256:")[:12]
+	folder := fingerprint.Name(id, 12)
 	return path.Join(Dir, folder, SafeName(name))
 }
 

@@ -73,8 +73,7 @@ func NewHub(dir string, agent Agent, keep Keep, log *slog.Logger) *Hub {
 
 // inboxPath returns a separate file for each bot, because message ids are only meaningful to the bot that got them.
 func inboxPath(dir string, c registry.Channel) string {
-	return filepath.Join(dir, "inbox-"+c.Name+"-"+
-		strings.TrimPrefix(fingerprint.Sum([]byte(c.Bot.ID)), "sha256:")[:12]+".jsonl")
+	return filepath.Join(dir, "inbox-"+c.Name+"-"+fingerprint.Name(c.Bot.ID, 12)+".jsonl")
 }
 
 // Set runs a bridge for each account, and stops all others. A bridge that has failed tries again at once. With

@@ -13,7 +13,7 @@ import (
 
 // ChatID returns the id by which a turn's commands name its conversation to Hub.Send.
 func ChatID(conversation string) string {
-	return strings.TrimPrefix(fingerprint.Sum([]byte(conversation)), "sha256:")[:12]
+	return fingerprint.Name(conversation, 12)
 }
 
 // UnknownChat is the id that a resident agent's commands inherit. It runs those of all turns, so they may be any turn's.

@@ -3,7 +3,6 @@ package throwaway
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"berth/fingerprint"
 	"berth/journal"
@@ -18,7 +17,7 @@ func ObtainImage(
 	report func(runtime.Progress),
 ) (string, error) {
 	if source := cmp.Or(want.Inputs.Image, want.Source.Dockerfile); source != "" {
-		key := strings.TrimPrefix(fingerprint.Sum([]byte(source)), "sha256:")[:24]
+		key := fingerprint.Name(source, 24)
 		lock, err := takeTurn(ctx, store.Home.ImageLock(key), "preparing "+source, report)
 		if err != nil {
 			return "", err

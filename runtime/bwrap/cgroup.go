@@ -269,7 +269,7 @@ func awaitScope(ctx context.Context, process detach.Process) error {
 
 func (g group) make(dir string, process detach.Process) error {
 	// The link comes first, so that no cgroup exists that Stop would not find.
-	link := filepath.Join(string(process), cgroupLink+strings.TrimPrefix(fingerprint.Sum([]byte(dir)), "sha256:")[:8])
+	link := filepath.Join(string(process), cgroupLink+fingerprint.Name(dir, 8))
 	if err := os.Symlink(dir, link); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}

@@ -28,7 +28,7 @@ type conversation struct {
 // conversationPath names the file by a digest, so that any id is safe.
 func conversationPath(home, id string) string {
 	return filepath.Join(home, ".berth", "conversations",
-		strings.TrimPrefix(fingerprint.Sum([]byte(id)), "sha256:")[:32]+".jsonl")
+		fingerprint.Name(id, 32)+".jsonl")
 }
 
 // openConversation waits for any other turn of the same conversation to end.

@@ -33,7 +33,7 @@ type conversation struct {
 // folder outlives a change of agent, and one agent cannot continue another's session.
 func conversationPath(home, agent, id string) string {
 	return filepath.Join(home, ".berth", "sessions", agent,
-		strings.TrimPrefix(fingerprint.Sum([]byte(id)), "sha256:")[:32]+".json")
+		fingerprint.Name(id, 32)+".json")
 }
 
 // openConversation waits for any other turn of the same conversation to end.

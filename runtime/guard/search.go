@@ -139,7 +139,7 @@ func Shown(ctx context.Context, roots, files []string) map[string]string {
 			continue
 		}
 		for _, root := range roots {
-			if below, ok := Below(real, root); ok {
+			if below, ok := placeBelow(real, root); ok {
 				shown[filepath.Join(root, below)] = file
 			}
 		}
@@ -167,9 +167,9 @@ func Shown(ctx context.Context, roots, files []string) map[string]string {
 	return shown
 }
 
-// Below returns where an absolute path lies in root. It compares files and not their names, so it also knows a
+// placeBelow returns where an absolute path lies in root. It compares files and not their names, so it also knows a
 // root that is spelled in another case, or that the host has mounted a second time.
-func Below(path, root string) (relative string, ok bool) {
+func placeBelow(path, root string) (relative string, ok bool) {
 	wanted, err := os.Stat(root)
 	for above := path; err == nil; above = filepath.Dir(above) {
 		if info, err := os.Stat(above); err == nil && os.SameFile(info, wanted) {

@@ -38,11 +38,6 @@ type Target struct {
 // InCluster reports whether the target is reached with the service account of the pod that Berth runs in.
 func (t Target) InCluster() bool { return t.Kubeconfig == "" }
 
-// SameAs reports whether two targets are one namespace of one cluster, by whichever login.
-func (t Target) SameAs(other Target) bool {
-	return t.Namespace == other.Namespace && t.sameCluster(other)
-}
-
 func (t Target) sameCluster(other Target) bool {
 	if t.Server == other.Server {
 		return true

@@ -124,6 +124,19 @@ func TestAWorktreeThatIsMountedAloneReadsItsHistoryWithoutCredentials(t *testing
 	t.Run("an ordinary user", func(t *testing.T) { test(t, testbed.NewSite(t, testbed.OnBwrap).AsOrdinaryUser()) })
 }
 
+func TestAProgramThatKeepsRunningSeesTheHostsCommitsInAWorktree(t *testing.T) {
+	s := testbed.NewSite(t, testbed.OnBwrap)
+	mountedRepositories(s, "app main", "repo main; git -C main worktree add -q ../app")
+	mountApp(s)
+	waiter := s.Command("exec", "demo", "--", "timeout", "60", "sh", "-c",
+		`touch waiting; until [ "$(git log -1 --format=%s)" = later ]; do sleep 0.2; done`)
+	require.NoError(t, waiter.Start())
+	testbed.Eventually(t, "the program runs", func() bool { return os.Remove(s.Dir+"/app/waiting") == nil })
+
+	harness.HostGit(s, "git -C app commit -q --allow-empty -m later")
+	require.NoError(t, waiter.Wait())
+}
+
 func TestASubmoduleThatIsMountedAloneReadsItsHistory(t *testing.T) {
 	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
 		mountedRepositories(s, "main", "repo lib; repo main; git -C main submodule -q add ../lib deps/lib; echo two >>main/deps/lib/a")

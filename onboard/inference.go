@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"berth/journal/home"
-	"berth/onboard/internal/prose"
 	"berth/onboard/plan"
+	"berth/onboard/prose"
 	"berth/registry"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"berth/onboard/gateway"
 	"berth/onboard/inspect"
-	"berth/onboard/internal/prose"
 	"berth/onboard/internal/services"
 	"berth/onboard/messaging"
+	"berth/onboard/prose"
 	"berth/registry"
 )
 

@@ -17,14 +17,14 @@ func (r *run) guarded(ctx context.Context, spec runtime.Spec, in fingerprint.Inp
 		return spec
 	}
 	spec.Guard = sync.OnceValues(func() ([]fingerprint.Mount, error) {
-		plan, err := plan.PlanGuard(ctx, r.Store, spec.Name, in, r.plan.Settings)
+		found, err := plan.Guard(ctx, r.Store, spec.Name, in, r.plan.Settings)
 		if err != nil {
 			return nil, err
 		}
-		for _, warning := range plan.Warnings {
+		for _, warning := range found.Warnings {
 			r.events.Warn(warning)
 		}
-		return plan.Binds, plan.Apply()
+		return found.Binds, found.Apply()
 	})
 	return spec
 }
@@ -39,6 +39,6 @@ func (r *run) checkGuardAhead(ctx context.Context, in fingerprint.Inputs) error 
 			return err
 		}
 	}
-	_, err := plan.PlanGuard(ctx, r.Store, r.Row.Name, in, r.plan.Settings)
+	_, err := plan.Guard(ctx, r.Store, r.Row.Name, in, r.plan.Settings)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"berth/onboard/destroy"
 	"berth/onboard/files"
 	"berth/onboard/inspect"
 	"berth/onboard/state"
@@ -68,7 +69,7 @@ func (r *run) finishInterruptedWork(ctx context.Context) error {
 			return err
 		}
 		r.events.Warn("finishing a destroy that was interrupted")
-		if err := FinishDestroy(ctx, r.Store, r.Sandbox, false); err != nil {
+		if err := destroy.Finish(ctx, r.Store, r.Sandbox, false); err != nil {
 			return err
 		}
 	}

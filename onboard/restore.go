@@ -19,7 +19,7 @@ func RestoreSnapshot(
 	if err := files.CheckRestore(store, q); err != nil {
 		return result, err
 	}
-	lock, s, err := files.HoldFiles(ctx, store, q, "`berth snapshot restore`")
+	lock, s, err := store.LockPublished(ctx, q.Name, q.Wait, "`berth snapshot restore`")
 	if err != nil {
 		return result, err
 	}
@@ -45,7 +45,7 @@ func RestoreSnapshot(
 // starts anew, unless it was stopped. Until tell has returned, the same request finishes this move and makes no other.
 func Undo(ctx context.Context, store state.Store, q files.UndoRequest, tell func(files.UndoResult)) (err error) {
 	defer func() { err = store.LocateFullDisk(ctx, q.Name, err) }()
-	lock, s, err := files.HoldFiles(ctx, store, files.SnapshotRequest{Name: q.Name, Wait: q.Wait}, "`berth undo`")
+	lock, s, err := store.LockPublished(ctx, q.Name, q.Wait, "`berth undo`")
 	if err != nil {
 		return err
 	}

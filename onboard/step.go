@@ -53,7 +53,7 @@ func (r *run) predictRefusal(ctx context.Context, action report.Action) error {
 		return nil
 	}
 
-	guard, err := plan.PlanGuard(ctx, r.Store, r.Row.Name, r.plan.Inputs, r.plan.Settings)
+	guard, err := plan.Guard(ctx, r.Store, r.Row.Name, r.plan.Inputs, r.plan.Settings)
 	for _, warning := range guard.Warnings {
 		r.events.Warn(warning)
 	}

@@ -18,7 +18,5 @@ func Autostart(w io.Writer, state keepalive.State) {
 	default:
 		fmt.Fprintln(w, "Autostart is off.")
 	}
-	for _, warning := range state.Warnings {
-		fmt.Fprintln(w, "warning:", line(warning))
-	}
+	Warnings(w, state.Warnings...)
 }

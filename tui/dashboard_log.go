@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"berth/onboard/gateway/logfile"
+	"berth/onboard/prose"
 )
 
 // when formats a time as the time of day, or as the date if it is not today.
@@ -44,7 +45,7 @@ func (m *board) requests() (rows []boardRow, total string) {
 			in, out = strconv.FormatInt(r.Input, 10), strconv.FormatInt(r.Output, 10)
 		}
 		rows = append(rows, boardRow{{c.faint, m.when(e.Time)}, status,
-			{"", took(int64(math.Round(r.LatencyMS)))}, {"", in}, {"", out}, {c.faint, r.Path},
+			{"", prose.Millis(int64(math.Round(r.LatencyMS)))}, {"", in}, {"", out}, {c.faint, r.Path},
 			{"", r.Model}})
 	}
 	if count == 0 {

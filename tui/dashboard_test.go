@@ -14,6 +14,7 @@ import (
 	"berth/onboard/fault"
 	"berth/onboard/gateway/logfile"
 	"berth/onboard/messaging"
+	"berth/onboard/prose"
 	"berth/onboard/report"
 )
 
@@ -75,7 +76,7 @@ func TestNoTextCommandsTheTerminalThroughTheDashboard(t *testing.T) {
 	} {
 		m.Update(msg)
 		require.Contains(t, m.View(), "tail")
-		require.False(t, strings.ContainsFunc(m.View(), IsUnsafe), "%q", m.View())
+		require.False(t, strings.ContainsFunc(m.View(), prose.IsUnsafe), "%q", m.View())
 		require.Equal(t, 59, strings.Count(m.View(), "\n"))
 	}
 }

@@ -197,8 +197,7 @@ func (m *board) details() (rows []boardRow) {
 		if c.Status != messaging.Connected && r.Status != report.StatusStopped {
 			s = m.colours.warn
 		}
-		rows = append(rows, m.field(c.Name, s,
-			strings.TrimSuffix(fmt.Sprintf("%s, as %s: %s", c.Status, c.Bot, c.Detail), ": "))...)
+		rows = append(rows, m.field(c.Name, s, channel(c))...)
 	}
 	if len(r.Channels) == 0 {
 		rows = append(rows, m.field("channels", "", "none")...)

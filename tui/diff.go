@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"berth/onboard/fault"
+	"berth/onboard/prose"
 	"berth/onboard/repo"
 )
 
@@ -83,11 +84,7 @@ func diffTotals(files []repo.ChangedFile) string {
 	for _, f := range files {
 		added, deleted = added+f.Added, deleted+f.Deleted
 	}
-	noun := "files"
-	if len(files) == 1 {
-		noun = "file"
-	}
-	return fmt.Sprintf("%d %s changed, +%d -%d", len(files), noun, added, deleted)
+	return fmt.Sprintf("%s changed, +%d -%d", prose.Count(len(files), "file"), added, deleted)
 }
 
 // DiffNotices writes what to know before taking the work in.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"berth/onboard/eval/summary"
+	"berth/onboard/prose"
 )
 
 // listedTasks is how many tasks a list under the table of arms shows. The page has all of them.
@@ -28,7 +29,7 @@ func Eval(w io.Writer, s summary.Summary) {
 	differingTasks(w, s)
 	voidCauses(w, s.VoidCauses())
 	if s.Pending > 0 {
-		fmt.Fprintf(w, "\nStill to run: %s.\n", counted(int64(s.Pending), "trial"))
+		fmt.Fprintf(w, "\nStill to run: %s.\n", prose.Count(s.Pending, "trial"))
 	}
 }
 
@@ -36,7 +37,7 @@ func differingTasks(w io.Writer, s summary.Summary) {
 	if len(s.Differ) == 0 {
 		return
 	}
-	fmt.Fprintf(w, "\nThe arms differ on %d of %s:\n", len(s.Differ), counted(int64(len(s.Tasks)), "task"))
+	fmt.Fprintf(w, "\nThe arms differ on %d of %s:\n", len(s.Differ), prose.Count(len(s.Tasks), "task"))
 	rows := [][]string{{"TASK"}}
 	for _, arm := range s.Arms {
 		rows[0] = append(rows[0], arm.Name)
@@ -58,7 +59,7 @@ func voidCauses(w io.Writer, causes []summary.Cause) {
 	}
 	fmt.Fprintln(w, "\nVoid, and left out of the rates:")
 	for _, cause := range causes[:min(len(causes), listedTasks)] {
-		fmt.Fprintf(w, "%s (%s): %s\n", line(cause.Task), counted(int64(cause.Trials), "trial"), line(cause.Reason))
+		fmt.Fprintf(w, "%s (%s): %s\n", line(cause.Task), prose.Count(cause.Trials, "trial"), line(cause.Reason))
 	}
 	unlisted(w, len(causes))
 }
@@ -66,5 +67,12 @@ func voidCauses(w io.Writer, causes []summary.Cause) {
 func unlisted(w io.Writer, all int) {
 	if all > listedTasks {
 		fmt.Fprintf(w, "The page has %d more.\n", all-listedTasks)
+	}
+}
+
+// EvalPage says where an eval's page is, if one was written.
+func EvalPage(w io.Writer, path string) {
+	if path != "" {
+		fmt.Fprintf(w, "\nThe chart and each transcript are in %s\n", line(path))
 	}
 }

@@ -16,7 +16,6 @@ import (
 // PlainEval returns a sink that writes a line for each finished trial, with no cursor movement.
 func PlainEval(w io.Writer) summary.Sink {
 	var done, total int
-	warned := map[string]bool{} // Each trial of an arm gives the same warnings.
 	return func(e summary.Event) {
 		switch e.Kind {
 		case summary.Began:
@@ -26,10 +25,7 @@ func PlainEval(w io.Writer) summary.Sink {
 			done++
 			fmt.Fprintf(w, "[%d/%d] %-6s %s\n", done, total, e.Trial.Verdict, describeTrial(e.Trial))
 		case summary.Warning:
-			if !warned[e.Message] {
-				warned[e.Message] = true
-				fmt.Fprintf(w, "warning: %s\n", line(e.Message))
-			}
+			Warnings(w, e.Message)
 		case summary.Working, summary.Dropped:
 		}
 	}
@@ -101,9 +97,7 @@ func (m *evalProgress) note(e summary.Event) {
 	case summary.Dropped:
 		m.running = slices.DeleteFunc(m.running, isThis)
 	case summary.Warning:
-		if !slices.Contains(m.warnings, e.Message) {
-			m.warnings = append(m.warnings, e.Message)
-		}
+		m.warnings = append(m.warnings, e.Message)
 	}
 }
 

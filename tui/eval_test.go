@@ -42,7 +42,6 @@ func TestEvalProgressFollowsTrials(t *testing.T) {
 		{Kind: summary.Working, Trial: second, Message: "working"},
 		{Kind: summary.Working, Trial: third, Message: "working"},
 		{Kind: summary.Warning, Message: "no cgroup"},
-		{Kind: summary.Warning, Message: "no cgroup"},
 		{Kind: summary.Working, Trial: second, Message: "grading"},
 		{Kind: summary.Dropped, Trial: third},
 		{Kind: summary.Finished, Trial: first},

@@ -3,10 +3,10 @@ package tui
 import (
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/docker/go-units"
 
+	"berth/onboard/prose"
 	"berth/onboard/report"
 )
 
@@ -16,9 +16,9 @@ func Plain(w io.Writer) report.Sink {
 	return func(e report.Event) {
 		switch e.Kind {
 		case report.StepDone:
-			fmt.Fprintf(w, "%-10s %-9s %s (%s)\n", e.Step, e.Action, line(e.Message), took(e.Millis))
+			fmt.Fprintf(w, "%-10s %-9s %s (%s)\n", e.Step, e.Action, line(e.Message), prose.Millis(e.Millis))
 		case report.Warning:
-			fmt.Fprintf(w, "warning: %s\n", line(e.Message))
+			Warnings(w, e.Message)
 		case report.Progress:
 			if e.Total <= 0 {
 				fmt.Fprintf(w, "%-10s %-9s %s\n", e.Step, "...", line(e.Message))
@@ -30,11 +30,4 @@ func Plain(w io.Writer) report.Sink {
 		case report.StepStarted, report.Finished:
 		}
 	}
-}
-
-func took(millis int64) string {
-	if millis < 1000 {
-		return fmt.Sprint(millis, " ms")
-	}
-	return (time.Duration(millis) * time.Millisecond).Round(100 * time.Millisecond).String()
 }

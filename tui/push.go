@@ -9,9 +9,7 @@ import (
 
 // Pushed writes what a push did, and its warnings to another writer.
 func Pushed(w, warnings io.Writer, p repo.Pushed) {
-	for _, warning := range p.Warnings {
-		fmt.Fprintln(warnings, "warning:", line(warning))
-	}
+	Warnings(warnings, p.Warnings...)
 	if len(p.Branches) == 0 {
 		fmt.Fprintf(w, "%s has your branches already.\n", p.Name)
 		return

@@ -6,19 +6,20 @@ import (
 	"strings"
 
 	"berth/onboard/fault"
+	"berth/onboard/prose"
 	"berth/onboard/replay"
 	"berth/onboard/tape"
 )
 
 // Recorded says where a turn's tape is.
 func Recorded(w io.Writer, r replay.Recording) {
-	fmt.Fprintf(w, "Recorded %s, plan %.19s. To run it again: %s\n", counted(int64(r.Exchanges), "exchange"), r.Plan,
+	fmt.Fprintf(w, "Recorded %s, plan %.19s. To run it again: %s\n", prose.Count(r.Exchanges, "exchange"), r.Plan,
 		line(fault.Quote("berth", "replay", r.Tape)))
 }
 
 // RecordedFailure says where a failed turn's tape is.
 func RecordedFailure(w io.Writer, r replay.Recording) {
-	fmt.Fprintf(w, "Recorded %s of the failed turn. To read it: %s\n", counted(int64(r.Exchanges), "exchange"),
+	fmt.Fprintf(w, "Recorded %s of the failed turn. To read it: %s\n", prose.Count(r.Exchanges, "exchange"),
 		line(fault.Quote("berth", "replay", r.Tape, "--show")))
 }
 
@@ -31,7 +32,7 @@ func Transcript(w io.Writer, t tape.Transcript) {
 		}
 	}
 
-	fmt.Fprintf(w, "%s with %s, %s\n", line(t.Agent), line(t.Model), counted(int64(t.Exchanges), "exchange"))
+	fmt.Fprintf(w, "%s with %s, %s\n", line(t.Agent), line(t.Model), prose.Count(t.Exchanges, "exchange"))
 	section("prompt", t.Prompt)
 	for _, step := range t.Steps {
 		section(string(step.Kind)+" "+step.Tool, step.Text)
@@ -45,11 +46,11 @@ func Transcript(w io.Writer, t tape.Transcript) {
 func Replayed(w io.Writer, r replay.Replayed) {
 	d := r.Divergence
 	if d == nil {
-		exchanges := counted(int64(r.Exchanges), "exchange")
+		exchanges := prose.Count(r.Exchanges, "exchange")
 		if r.CutShort {
 			fmt.Fprintf(w, "%s: as recorded for %s, where the tape ends; no file was compared\n", r.Verdict, exchanges)
 		} else {
-			fmt.Fprintf(w, "%s: %s and %s are as recorded\n", r.Verdict, exchanges, counted(r.Files, "file"))
+			fmt.Fprintf(w, "%s: %s and %s are as recorded\n", r.Verdict, exchanges, prose.Count(r.Files, "file"))
 		}
 		if r.Failure != "" {
 			fmt.Fprintf(w, "The recorded turn failed: %s\n", line(r.Failure))
@@ -62,20 +63,6 @@ func Replayed(w io.Writer, r replay.Replayed) {
 	}
 	// Escape control characters instead of dropping them, because they may be the only difference.
 	for text := range strings.Lines(d.Diff) {
-		for _, char := range strings.TrimSuffix(text, "\n") {
-			if IsUnsafe(char) || char < ' ' && char != '\t' {
-				fmt.Fprintf(w, `\u%04x`, char)
-			} else {
-				fmt.Fprintf(w, "%c", char)
-			}
-		}
-		fmt.Fprintln(w)
+		fmt.Fprintln(w, prose.Escape(strings.TrimSuffix(text, "\n")))
 	}
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -29,15 +29,5 @@ func Timeline(w io.Writer, r manage.SessionReport) {
 		rows = append(rows, []string{clock(m.Time, "15:04:05.000"), m.What, m.Text})
 	}
 	table(w, rows)
-	if r.Error != nil {
-		fmt.Fprintf(w, "\n%s\n", line(r.Error.Message))
-		printRemedy(w, "  ", r.Error.Remedy)
-	}
-}
-
-func clock(t time.Time, layout string) string {
-	if t.IsZero() {
-		return "-"
-	}
-	return t.Local().Format(layout)
+	printProblem(w, r.Error)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/docker/go-units"
 
 	"berth/onboard/files"
+	"berth/onboard/prose"
 	"berth/onboard/report"
 )
 
@@ -17,7 +18,7 @@ func Snapshot(w, warnings io.Writer, verb string, r files.SnapshotResult) {
 	for _, warning := range r.Warnings {
 		fmt.Fprintln(warnings, "berth:", line(warning))
 	}
-	ref, size := r.Name+":"+r.Tag, fmt.Sprintf("%d files, %s", r.Files, units.BytesSize(float64(r.Bytes)))
+	ref, size := r.Name+":"+r.Tag, prose.Count(r.Files, "file")+", "+units.BytesSize(float64(r.Bytes))
 	if r.Skipped > 0 {
 		size += fmt.Sprintf("; %d sockets, FIFOs or devices skipped", r.Skipped)
 	}

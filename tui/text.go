@@ -3,10 +3,14 @@ package tui
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"strings"
-	"unicode"
+	"text/tabwriter"
+	"time"
 	"unicode/utf8"
+
+	"berth/onboard/prose"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -20,16 +24,11 @@ func Clean(text string) string {
 		lines[i] = ansi.Strip(one)
 	}
 	return strings.Map(func(r rune) rune {
-		if IsUnsafe(r) {
+		if prose.IsUnsafe(r) {
 			return -1
 		}
 		return r
 	}, strings.Join(lines, "\n"))
-}
-
-// IsUnsafe reports whether a character can command a terminal, or reorder what it shows.
-func IsUnsafe(r rune) bool {
-	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 }
 
 // line cleans text and joins it into one line, so that untrusted text cannot pose as a line of Berth's own.
@@ -53,4 +52,23 @@ func (c *cleanWriter) Write(p []byte) (int, error) {
 	_, err := io.WriteString(c.w, Clean(string(c.rest[:end])))
 	c.rest = c.rest[end:]
 	return len(p), err
+}
+
+// table aligns rows of cells, each cleaned.
+func table(w io.Writer, rows [][]string) {
+	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = line(cell)
+		}
+		fmt.Fprintln(aligned, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+	}
+	aligned.Flush()
+}
+
+func clock(t time.Time, layout string) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.Local().Format(layout)
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"berth/onboard/prose"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -36,7 +38,7 @@ func FuzzCleanLeavesOnlySafeText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		clean := Clean(text)
 		require.True(t, utf8.ValidString(clean))
-		require.False(t, strings.ContainsFunc(clean, IsUnsafe))
+		require.False(t, strings.ContainsFunc(clean, prose.IsUnsafe))
 		require.Equal(t, strings.Count(text, "\n"), strings.Count(clean, "\n"))
 		require.Equal(t, clean, Clean(clean))
 	})

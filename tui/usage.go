@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"berth/onboard/manage"
+	"berth/onboard/prose"
 	"berth/onboard/report"
 	"berth/onboard/usage"
 )
@@ -37,7 +38,7 @@ func Usage(w, warnings io.Writer, r manage.UsageReport) {
 			cost = f.Cost.String()
 		}
 		rows = append(rows, []string{
-			name, usage.Grouped(f.Requests), usage.Grouped(f.Input), usage.Grouped(f.Cached), usage.Grouped(f.Output), cost,
+			name, prose.Number(f.Requests), prose.Number(f.Input), prose.Number(f.Cached), prose.Number(f.Output), cost,
 		})
 	}
 	flush := func() {

@@ -9,11 +9,11 @@ import (
 )
 
 // RunVerdict explains why `berth run` ended, if the command did not exit by itself.
-func RunVerdict(w io.Writer, r oneshot.RunResult) {
+func RunVerdict(w io.Writer, r oneshot.Result) {
 	switch r.Verdict {
 	case throwaway.RunVoid:
 		fmt.Fprintf(w, "berth: %s: %s\n", r.Verdict, line(r.Reason))
-		printRemedy(w, "  ", r.Error.Remedy)
+		printRemedy(w, r.Error.Remedy)
 	case throwaway.RunOutOfMemory:
 		fmt.Fprintf(w, "berth: %s: %s (--memory)\n", r.Verdict, line(r.Reason))
 	case throwaway.RunTimedOut:

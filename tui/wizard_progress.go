@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/docker/go-units"
 
+	"berth/onboard/prose"
 	"berth/onboard/report"
 )
 
@@ -109,7 +110,7 @@ func (m *progress) summary() string {
 }
 
 func (m *progress) heading(mark string, e report.Event, millis int64) string {
-	return mark + " " + pad(string(e.Step), 10) + m.faint.paint(fmt.Sprintf("%7s", took(millis)))
+	return mark + " " + pad(string(e.Step), 10) + m.faint.paint(fmt.Sprintf("%7s", prose.Millis(millis)))
 }
 
 func (m *progress) history() (lines []string) {

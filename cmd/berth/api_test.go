@@ -86,7 +86,7 @@ var printed = map[string]reflect.Type{
 	"pull":            reflect.TypeFor[repo.Pulled](),
 	"push":            reflect.TypeFor[repo.Pushed](),
 	"replay":          reflect.TypeFor[replay.Replayed](),
-	"run":             reflect.TypeFor[oneshot.RunResult](),
+	"run":             reflect.TypeFor[oneshot.Result](),
 	"sessions":        reflect.TypeFor[sessionsJSON](),
 	"snapshot":        reflect.TypeFor[files.SnapshotResult](),
 	"snapshot-list":   reflect.TypeFor[snapshotsJSON](),

@@ -18,6 +18,7 @@ import (
 	"berth/journal/home"
 	"berth/onboard/fault"
 	"berth/onboard/option"
+	"berth/onboard/prose"
 	"berth/onboard/remedy"
 	"berth/onboard/report"
 	"berth/onboard/state"
@@ -187,19 +188,12 @@ func (a *app) printJSON(value any) { writeJSON(a.stdout, value, "  ") }
 
 // writeJSON escapes the control characters that JSON allows in a string, since a terminal obeys them too.
 func writeJSON(w io.Writer, value any, indent string) {
-	var encoded, safe strings.Builder
+	var encoded strings.Builder
 	enc := json.NewEncoder(&encoded)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", indent)
 	_ = enc.Encode(value)
-	for _, r := range encoded.String() {
-		if tui.IsUnsafe(r) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	_, _ = io.WriteString(w, safe.String())
+	_, _ = io.WriteString(w, prose.Escape(encoded.String()))
 }
 
 type sandboxList struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"berth/onboard"
+	"berth/onboard/destroy"
 	"berth/onboard/fault"
 	"berth/onboard/remedy"
 	"berth/onboard/report"
@@ -20,7 +20,7 @@ import (
 
 func (a *app) destroy() *cobra.Command {
 	var yes bool
-	var q onboard.DestroyRequest
+	var q destroy.Request
 	cmd := &cobra.Command{
 		Use:   "destroy NAME",
 		Short: "Delete a sandbox with its files, snapshots and keys",
@@ -47,12 +47,10 @@ func (a *app) destroy() *cobra.Command {
 			results := forEachName(ctx, names, again, func(name string) report.Result {
 				one := q
 				one.Name = name
-				return onboard.Destroy(ctx, store, one)
+				return destroy.Run(ctx, store, one)
 			})
 			return a.conclude(results, func(r report.Result) {
-				for _, warning := range r.Warnings {
-					fmt.Fprintln(a.stderr, "warning:", tui.Clean(warning))
-				}
+				tui.Warnings(a.stderr, r.Warnings...)
 				if r.Status == report.StatusDestroyed {
 					fmt.Fprintf(a.stdout, "%s is destroyed.\n", r.Name)
 				} else {
@@ -97,7 +95,7 @@ func (a *app) confirmDestroy(
 // warnOfLoss says what work each sandbox would take with it. It returns the refusal if a yes could only lead to that.
 func (a *app) warnOfLoss(ctx context.Context, store state.Store, names []string, discard bool) error {
 	for _, name := range names {
-		loss := onboard.PreviewLoss(ctx, store, name)
+		loss := destroy.PreviewLoss(ctx, store, name)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)

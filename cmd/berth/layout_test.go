@@ -50,7 +50,7 @@ func TestImportsPointOnlyDownward(t *testing.T) {
 // Any other package in onboard is a building block, and imports none of these.
 var onboardOrder = []string{
 	"fault", "option", "report", "testbed", "state", "throwaway", "files", "repo", "plan", "remedy", "inspect",
-	"",
+	"destroy", "",
 	"manage", "oneshot", "replay", "keepalive", "eval", "doctor", "wizard",
 }
 

@@ -108,9 +108,7 @@ func (a *app) showPolicy(p manage.Policy, write func(io.Writer, manage.Policy)) 
 		return
 	}
 	write(a.stdout, p)
-	for _, warning := range p.Warnings {
-		fmt.Fprintln(a.stderr, "warning:", tui.Clean(warning))
-	}
+	tui.Warnings(a.stderr, p.Warnings...)
 }
 
 func (a *app) listDenials(ctx context.Context, store state.Store, args []string) error {

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) replay() *cobra.Command {
-	var request replay.ReplayRequest
+	var request replay.Request
 	var show bool
 	cmd := &cobra.Command{
 		Use:   "replay TAPE",
@@ -27,7 +27,7 @@ func (a *app) replay() *cobra.Command {
 				return errors.New("give the path of one tape")
 			}
 			if show {
-				if request != (replay.ReplayRequest{}) {
+				if request != (replay.Request{}) {
 					return errors.New("--show runs nothing, so it takes no --runtime, --image, --timeout or --tool-timeout")
 				}
 				return a.showTape(ctx, store, args[0])

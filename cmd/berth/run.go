@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	request := oneshot.RunRequest{Options: option.Options{}}
+	request := oneshot.Request{Options: option.Options{}}
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- CMD...",
 		Short: "Run one command in a throwaway sandbox",
@@ -68,7 +68,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 // runOneshot connects the standard streams to a throwaway sandbox, and returns the exit status of its verdict.
-func (a *app) runOneshot(ctx context.Context, store state.Store, request oneshot.RunRequest) error {
+func (a *app) runOneshot(ctx context.Context, store state.Store, request oneshot.Request) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	signal.Ignore(syscall.SIGPIPE) // Survive a closed pipe, so that the sandbox is still removed.

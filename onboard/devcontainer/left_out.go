@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"berth/onboard/internal/prose"
+	"berth/onboard/prose"
 )
 
 // A reason says why members of the file are left out, and what to do instead.
@@ -84,10 +84,7 @@ func (p *parser) describeLeftOut() (lines []string) {
 	const most = 20
 	for _, why := range slices.Sorted(maps.Keys(p.leftOut)) {
 		members := slices.Compact(slices.Sorted(slices.Values(p.leftOut[why])))
-		if more := len(members) - most; more > 0 {
-			members = append(members[:most], fmt.Sprint(more, " more"))
-		}
-		lines = append(lines, prose.List(members)+": "+string(why))
+		lines = append(lines, prose.ShortList(members, most)+": "+string(why))
 	}
 	return lines
 }

@@ -7,8 +7,8 @@ import (
 
 	"berth/journal"
 	"berth/onboard/inspect"
-	"berth/onboard/internal/prose"
 	"berth/onboard/messaging"
+	"berth/onboard/prose"
 	"berth/onboard/state"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"berth/onboard/credential"
 	"berth/onboard/fault"
-	"berth/onboard/internal/prose"
+	"berth/onboard/prose"
 )
 
 func (t *target) credentialChecks() []check {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"berth/onboard/fault"
-	"berth/onboard/internal/prose"
 	"berth/onboard/plan"
+	"berth/onboard/prose"
 	"berth/onboard/state"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"berth/onboard/fault"
 	"berth/onboard/inspect"
-	"berth/onboard/internal/prose"
 	"berth/onboard/plan"
+	"berth/onboard/prose"
 	"berth/runtime/guard"
 	"berth/runtime/link"
 )
@@ -34,7 +34,7 @@ func (t *target) checkGuard(ctx context.Context) finding {
 	if len(published.Inputs.Mounts) == 0 {
 		return passed("it has no mounts")
 	}
-	plan, err := plan.PlanGuard(ctx, t.Store, t.name, published.Inputs, published.Settings)
+	wanted, err := plan.Guard(ctx, t.Store, t.name, published.Inputs, published.Settings)
 	if err != nil {
 		return t.warning(err)
 	}
@@ -48,7 +48,7 @@ func (t *target) checkGuard(ctx context.Context) finding {
 		return skipped(fmt.Sprint("the sandbox did not list its mounts: ", err))
 	}
 
-	for _, m := range plan.Binds {
+	for _, m := range wanted.Binds {
 		if m.Writable || slices.Contains(readOnly, m.Guest) {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 
 	"berth/journal/home"
 	"berth/onboard"
+	"berth/onboard/destroy"
 	"berth/onboard/fault"
 	"berth/onboard/health"
 	"berth/onboard/option"
@@ -22,7 +23,7 @@ func (t *target) checkDestroy(context.Context) finding {
 		return passed("the sandbox is not being destroyed")
 	}
 	return t.failed(fault.ErrDestroying, func(ctx context.Context, _ *state.Lock) (string, error) {
-		return "finished the destroy", onboard.FinishDestroy(ctx, t.Store, t.Sandbox, false)
+		return "finished the destroy", destroy.Finish(ctx, t.Store, t.Sandbox, false)
 	})
 }
 

@@ -172,10 +172,7 @@ func (r *runner) identifyJudge() (string, error) {
 	if name == "" {
 		return "", nil
 	}
-	judge, err := r.user.LoadKnown(name)
-	if err == nil && !judge.Row.HasSandbox() {
-		err = fault.ErrUnfinished
-	}
+	judge, err := r.user.LoadPublished(name)
 	if err != nil {
 		return "", remedy.Explain(err, name, r.asked.commandLine().Args()...)
 	}

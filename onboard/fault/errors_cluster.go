@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"berth/onboard/internal/prose"
+	"berth/onboard/prose"
 )
 
 // A NotOnClusterError refuses options that a cluster cannot meet: mounts, or what needs a build.

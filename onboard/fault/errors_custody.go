@@ -3,9 +3,8 @@ package fault
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
-	"berth/onboard/internal/prose"
+	"berth/onboard/prose"
 )
 
 // A SharedRepoError says that no name was given, in a repository of which several sandboxes have a clone.
@@ -47,12 +46,7 @@ func (e *UnpulledError) Error() string {
 		return "it may have work that was never pulled, and Berth cannot tell: " + e.Doubt.Error()
 	}
 
-	const most = 10
-	work := slices.Clone(e.Work[:min(most, len(e.Work))])
-	if len(e.Work) > most {
-		work = append(work, fmt.Sprint(len(e.Work)-most, " more"))
-	}
-	return "it has work that was never pulled: " + prose.List(work)
+	return "it has work that was never pulled: " + prose.ShortList(e.Work, MaxListed)
 }
 
 // Explain implements Explainer.

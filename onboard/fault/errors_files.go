@@ -9,7 +9,7 @@ import (
 	"github.com/docker/go-units"
 
 	"berth/journal"
-	"berth/onboard/internal/prose"
+	"berth/onboard/prose"
 	"berth/runtime"
 	"berth/runtime/snapshot"
 	"berth/runtime/transfer"

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"berth/onboard/inference"
-	"berth/onboard/internal/prose"
 	"berth/onboard/internal/typo"
+	"berth/onboard/prose"
 )
 
 // A UsageError is a command line that makes no sense.

@@ -2,8 +2,9 @@ package fault
 
 import (
 	"fmt"
+	"strconv"
 
-	"berth/onboard/internal/prose"
+	"berth/onboard/prose"
 )
 
 // ErrNoRepo is a command for a clone, on a sandbox that has none.
@@ -69,18 +70,15 @@ type ApplyError struct {
 }
 
 func (e *ApplyError) Error() string {
-	const most = 10
-	var shown []string
-	for _, path := range e.Paths[:min(most, len(e.Paths))] {
-		shown = append(shown, fmt.Sprintf("%q", path))
+	var quoted []string
+	for _, path := range e.Paths {
+		quoted = append(quoted, strconv.Quote(path))
 	}
-	if len(e.Paths) > most {
-		shown = append(shown, fmt.Sprint(len(e.Paths)-most, " more"))
-	}
+	shown := prose.ShortList(quoted, MaxListed)
 	if e.Submodules {
-		return "nothing was applied: only a merge can add, remove or move the submodule at " + prose.List(shown)
+		return "nothing was applied: only a merge can add, remove or move the submodule at " + shown
 	}
-	return "nothing was applied: the agent's changes conflict with what you have at " + prose.List(shown)
+	return "nothing was applied: the agent's changes conflict with what you have at " + shown
 }
 
 // Explain implements Explainer.

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"berth/onboard/prose"
 )
 
 // ErrResultsBusy says that another process holds a results folder's lock.
@@ -37,7 +38,7 @@ func (*NotResultsError) Explain(s Situation) Explanation {
 type EvalDriftError struct{ Changes []string }
 
 func (e *EvalDriftError) Error() string {
-	return "the results folder was begun with other inputs: " + FirstFew(e.Changes, "; ")
+	return "the results folder was begun with other inputs: " + prose.ShortList(e.Changes, MaxListed)
 }
 
 // Explain implements Explainer.
@@ -66,7 +67,7 @@ func (e *ResultsDamagedError) Unwrap() error { return e.Err }
 func (e *ResultsDamagedError) Explain(s Situation) Explanation {
 	remedy := intoNewFolder(s)
 	if len(e.Trials) > 0 {
-		remedy = s.Retry("move " + FirstFew(e.Trials, ", ") + " out of the results folder; only those trials run again")
+		remedy = s.Retry("move " + prose.ShortList(e.Trials, MaxListed) + " out of the results folder; only those trials run again")
 	}
 	return Explanation{"state_damaged", ExitDamaged, remedy}
 }
@@ -83,13 +84,4 @@ func intoNewFolder(s Situation) Remedy {
 			return s.Retry("", "--out", dir)
 		}
 	}
-}
-
-// FirstFew joins the first items of a list that may be too long for a message, and counts the rest.
-func FirstFew(items []string, separator string) string {
-	const most = 10
-	if len(items) <= most {
-		return strings.Join(items, separator)
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], separator), len(items)-most)
 }

@@ -23,6 +23,9 @@ const (
 	ExitSignal   = 128 // plus the signal's number
 )
 
+// MaxListed is how many items of a list a message names.
+const MaxListed = 10
+
 // A Failure is an error as users and scripts see it.
 type Failure struct {
 	session.Failure

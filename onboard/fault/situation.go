@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"berth/journal"
-	"berth/onboard/internal/prose"
 	"berth/onboard/internal/session"
+	"berth/onboard/prose"
 	"berth/registry"
 )
 

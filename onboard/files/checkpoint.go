@@ -47,7 +47,7 @@ func Checkpoint(
 	}
 	defer lock.Release()
 	lock.Sign("a checkpoint")
-	s, err := loadWithFiles(store, row.Name)
+	s, err := store.LoadPublished(row.Name)
 	if err == nil {
 		err = FinishRestore(ctx, store, s.Row) // which may be that of an undo, and change the history
 	}

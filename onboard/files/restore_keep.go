@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"berth/onboard/fault"
-	"berth/onboard/internal/prose"
+	"berth/onboard/prose"
 	"berth/onboard/state"
 	"berth/registry"
 	"berth/runtime"
@@ -94,7 +94,7 @@ func forgetAside(store state.Store, name, id string) error {
 
 // removeAside deletes files that a restore has moved aside, and then their tag. The sandbox may be running.
 func removeAside(ctx context.Context, store state.Store, q SnapshotRequest, aside snapshot.Aside) error {
-	lock, s, err := HoldFiles(ctx, store, q, "`berth snapshot remove`")
+	lock, s, err := store.LockPublished(ctx, q.Name, q.Wait, "`berth snapshot remove`")
 	if err != nil {
 		return err
 	}

@@ -77,40 +77,6 @@ func mountWarnings(row registry.Row) (warnings []string) {
 	return warnings
 }
 
-// HoldFiles takes the lock of a name whose files are to be read or replaced.
-func HoldFiles(
-	ctx context.Context, store state.Store, q SnapshotRequest, work string,
-) (*state.Lock, state.Sandbox, error) {
-	if s, err := store.LoadKnown(q.Name); err != nil {
-		return nil, s, err
-	}
-	lock, err := store.Lock(ctx, q.Name, q.Wait)
-	if err != nil {
-		return nil, state.Sandbox{}, err
-	}
-	lock.Sign(work)
-	s, err := loadWithFiles(store, q.Name)
-	if err != nil {
-		lock.Release()
-		return nil, s, err
-	}
-	return lock, s, nil
-}
-
-// loadWithFiles loads a sandbox that has been published, and is not being destroyed.
-func loadWithFiles(store state.Store, name string) (state.Sandbox, error) {
-	s, err := store.LoadKnown(name)
-	switch {
-	case err != nil:
-		return s, err
-	case s.Destroying():
-		return s, fault.ErrDestroying
-	case !s.Row.HasSandbox():
-		return s, fault.ErrUnfinished
-	}
-	return s, nil
-}
-
 // CreateSnapshot stores a sandbox's workspace and home folder as they are now. Without a tag, the time is its tag.
 func CreateSnapshot(ctx context.Context, store state.Store, q SnapshotRequest) (result SnapshotResult, err error) {
 	defer func() { err = store.LocateFullDisk(ctx, q.Name, err) }()
@@ -118,7 +84,7 @@ func CreateSnapshot(ctx context.Context, store state.Store, q SnapshotRequest) (
 	if q.Tag = cmp.Or(q.Tag, time.Now().UTC().Format("20060102-150405")); q.check() != nil {
 		return result, q.check()
 	}
-	lock, s, err := HoldFiles(ctx, store, q, "`berth snapshot create`")
+	lock, s, err := store.LockPublished(ctx, q.Name, q.Wait, "`berth snapshot create`")
 	if err != nil {
 		return result, err
 	}

@@ -74,7 +74,7 @@ func (h *history) next(q UndoRequest) (step savedStep, resumed bool, err error) 
 // NextUndo returns the step that a request would undo or redo, so that the user can be asked. With resumed, the
 // request would only finish an earlier one. It takes no lock.
 func NextUndo(store state.Store, q UndoRequest) (step Step, resumed bool, err error) {
-	s, err := loadWithFiles(store, q.Name)
+	s, err := store.LoadPublished(q.Name)
 	if err != nil {
 		return step, false, err
 	}

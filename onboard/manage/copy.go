@@ -39,18 +39,6 @@ type CopyResult struct {
 	transfer.Summary
 }
 
-// Totals says in a few words how much was copied.
-func (r CopyResult) Totals() string {
-	text := fmt.Sprintf("%d files, %s", r.Files+r.Links, units.BytesSize(float64(r.Bytes)))
-	if r.Files+r.Links == 1 {
-		text = strings.Replace(text, "files", "file", 1)
-	}
-	if r.Skipped > 0 {
-		text += fmt.Sprintf(", %d skipped", r.Skipped)
-	}
-	return text
-}
-
 // Copy copies into or out of a sandbox, as `cp -r` would. Its error is a *Failure.
 func Copy(ctx context.Context, store state.Store, q CopyRequest) (CopyResult, error) {
 	fromName, from := splitPlace(q.From)

@@ -10,6 +10,10 @@ import (
 	"time"
 
 	"berth/onboard/fault"
+	"berth/onboard/files"
+	"berth/onboard/gateway/masking"
+	"berth/onboard/inspect"
+	"berth/onboard/report"
 	"berth/onboard/state"
 	"berth/runtime/link"
 	"berth/runtime/screen"
@@ -17,6 +21,34 @@ import (
 
 // reconnectTimeout is how long a terminal tries to get back to its interface.
 const reconnectTimeout = 30 * time.Second
+
+// Interface returns the command for the agent's own interface, once the agent can work.
+// It takes the checkpoint for undo, so it is only for an interface that is about to start.
+func Interface(ctx context.Context, store state.Store, name string, sink report.Sink) ([]string, error) {
+	guest, row, err := Link(ctx, store, name)
+	if err != nil {
+		return nil, err
+	}
+	defer guest.Close()
+	a, err := state.AgentOf(row)
+	if err != nil {
+		return nil, err
+	}
+	argv := a.Launch(store.SettingsInForce(row))
+	if len(argv) == 0 {
+		return nil, fault.ErrNoInterface
+	}
+	for _, warning := range inspect.OlderGuardWarnings(store, row) {
+		sink(report.Event{Kind: report.Warning, Name: name, Message: warning})
+	}
+	if status, err := guest.Service(ctx); err == nil && status.State == link.ServiceStarting {
+		sink(report.Event{Kind: report.Progress, Name: name, Message: "waiting for " + a.Name + "'s service to start"})
+	}
+	if err := guest.AwaitService(ctx); err != nil {
+		return nil, masking.Error(err, row.Settings, store.Home.ReadSecret)
+	}
+	return argv, Checkpoint(ctx, store, row, files.StepLaunch, "", sink)
+}
 
 // Interfaces lists the interfaces of a sandbox that run, and those that have ended with nobody watching.
 // An ended one is listed only once. The error is link.ErrNoInterfaces for a sandbox that cannot hold any.

@@ -40,17 +40,13 @@ func Restart(
 		again = append(again, "--gateway")
 	}
 
-	if _, err := store.LoadKnown(name); err != nil {
-		return remedy.FailedResult(err, name, again...)
-	}
-	lock, err := store.Lock(ctx, name, wait)
+	lock, s, err := store.LockPublished(ctx, name, wait, "`berth restart`")
 	if err != nil {
 		return remedy.FailedResult(err, name, again...)
 	}
 	defer lock.Release()
-	lock.Sign("`berth restart`")
 
-	if err := endForRestart(ctx, store, name, scope); err != nil {
+	if err := endForRestart(ctx, store, s, scope); err != nil {
 		return remedy.FailedResult(err, name, again...)
 	}
 	start := option.Request{Name: name, Wait: wait, StartOnly: true}
@@ -58,14 +54,9 @@ func Restart(
 }
 
 // endForRestart ends nothing of a sandbox that a start would refuse to bring back.
-func endForRestart(ctx context.Context, store state.Store, name string, scope RestartScope) error {
-	s, err := store.LoadKnown(name)
+func endForRestart(ctx context.Context, store state.Store, s state.Sandbox, scope RestartScope) error {
 	switch {
-	case err != nil:
-		return err
-	case s.Destroying():
-		return fault.ErrDestroying
-	case !s.Row.HasSandbox() || s.Recreating():
+	case s.Recreating():
 		return fault.ErrUnfinished
 	case scope == RestartGateway:
 		return store.GatewayOf(s.Row).Stop(ctx)

@@ -26,8 +26,8 @@ import (
 	"berth/runtime/link"
 )
 
-// A RunRequest is one command line of `berth run`.
-type RunRequest struct {
+// A Request is one command line of `berth run`.
+type Request struct {
 	Argv    []string
 	Options option.Options // those of option.ForRun
 	Copy    string
@@ -52,8 +52,8 @@ type RunRequest struct {
 // maxKeptOutput is how much of each stream a result has.
 const maxKeptOutput = 1 << 20
 
-// A RunResult is what `berth run` reports.
-type RunResult struct {
+// A Result is what `berth run` reports.
+type Result struct {
 	throwaway.Judgement
 	Stdout    string         `json:"stdout"`
 	Stderr    string         `json:"stderr"`
@@ -65,14 +65,14 @@ type RunResult struct {
 }
 
 // Run runs one command in a sandbox that is deleted when the command ends.
-func Run(ctx context.Context, store state.Store, q RunRequest, sink report.Sink) RunResult {
+func Run(ctx context.Context, store state.Store, q Request, sink report.Sink) Result {
 	stdout, stderr := &link.Capture{Limit: maxKeptOutput}, &link.Capture{Limit: maxKeptOutput}
 	if q.Keep {
 		q.Stdout, q.Stderr = stdout, stderr
 	}
 	o := &oneRun{Store: store, asked: q, events: report.NewReporter(sink)}
 	judgement, err := o.perform(ctx)
-	result := RunResult{
+	result := Result{
 		Judgement: judgement, Stdout: stdout.String(), Stderr: stderr.String(),
 		StdoutCut: stdout.Dropped(), StderrCut: stderr.Dropped(),
 		Skipped: o.job.Packet.Tree.Skipped + o.job.Overlay.Tree.Skipped, Warnings: o.events.Warnings(),
@@ -90,7 +90,7 @@ func Run(ctx context.Context, store state.Store, q RunRequest, sink report.Sink)
 }
 
 // Start is the first half of Run, for a caller that finishes the job itself. Its error is a *StartError.
-func Start(ctx context.Context, store state.Store, q RunRequest, sink report.Sink) (throwaway.Job, throwaway.Box, error) {
+func Start(ctx context.Context, store state.Store, q Request, sink report.Sink) (throwaway.Job, throwaway.Box, error) {
 	o := &oneRun{Store: store, asked: q, events: report.NewReporter(sink)}
 	box, err := o.start(ctx)
 	if err != nil {
@@ -109,7 +109,7 @@ func (e *StartError) Error() string { return e.Failure.Message }
 
 func (e *StartError) Unwrap() error { return e.cause }
 
-// A RouteError says that the model of RunRequest.Route cannot be borrowed.
+// A RouteError says that the model of Request.Route cannot be borrowed.
 type RouteError struct{ error }
 
 func (e RouteError) Unwrap() error { return e.error }
@@ -119,7 +119,7 @@ type oneRun struct {
 	state.Store
 	events *report.Reporter
 	draft  *plan.Draft
-	asked  RunRequest
+	asked  Request
 	job    throwaway.Job
 }
 
@@ -220,10 +220,7 @@ func (o *oneRun) borrowRoute() (registry.Route, error) {
 		return registry.Route{}, nil
 	}
 	store := cmp.Or(o.asked.Lender, &o.Store)
-	lender, err := store.LoadKnown(name)
-	if err == nil && !lender.Row.HasSandbox() {
-		err = fault.ErrUnfinished
-	}
+	lender, err := store.LoadPublished(name)
 	if err == nil {
 		o.job.Model, err = router.New(router.Config{
 			Settings: lender.Row.Settings, Read: store.Home.ReadSecret, Ledger: usage.Open(store.Home.Usage(name)),
@@ -292,7 +289,7 @@ func (o *oneRun) openBox(ctx context.Context) (box throwaway.Box, err error) {
 }
 
 // commandLine returns the request as it was typed, for a remedy.
-func (q RunRequest) commandLine() fault.CommandLine {
+func (q Request) commandLine() fault.CommandLine {
 	line := fault.NewCommandLine("run").
 		WithValue("copy", q.Copy).
 		WithValue("route", q.Route).

@@ -8,8 +8,8 @@ import (
 
 	"berth/fingerprint"
 	"berth/fingerprint/dockerfile"
-	"berth/onboard/internal/prose"
 	"berth/onboard/option"
+	"berth/onboard/prose"
 	"berth/runtime"
 )
 

@@ -10,8 +10,8 @@ import (
 	"berth/runtime/guard"
 )
 
-// PlanGuard searches a sandbox's mounts for all that has to be read-only or hidden inside. It changes nothing.
-func PlanGuard(
+// Guard searches a sandbox's mounts for all that has to be read-only or hidden inside. It changes nothing.
+func Guard(
 	ctx context.Context, store state.Store, name string, in fingerprint.Inputs, settings registry.Settings,
 ) (guard.Plan, error) {
 	if len(in.Mounts) == 0 {

@@ -8,9 +8,9 @@ import (
 
 	"berth/onboard/fault"
 	"berth/onboard/gateway/masking"
-	"berth/onboard/internal/prose"
 	"berth/onboard/internal/session"
 	"berth/onboard/option"
+	"berth/onboard/prose"
 	"berth/onboard/state"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"berth/onboard/fault"
-	"berth/onboard/internal/prose"
 	"berth/onboard/option"
+	"berth/onboard/prose"
 )
 
 // onboardCommand returns a request as the command line that makes it.

@@ -8,10 +8,10 @@ import (
 	"berth/journal"
 	"berth/onboard/fault"
 	"berth/onboard/internal/autostart"
-	"berth/onboard/internal/prose"
 	"berth/onboard/internal/services"
 	"berth/onboard/messaging"
 	"berth/onboard/option"
+	"berth/onboard/prose"
 	"berth/registry"
 	"berth/runtime"
 )

@@ -28,8 +28,8 @@ import (
 // longestTapeDeadline is the most that a tape may ask for. A flag may ask for more.
 const longestTapeDeadline = registry.Duration(time.Hour)
 
-// A ReplayRequest is one command line of `berth replay`. What is empty is as recorded.
-type ReplayRequest struct {
+// A Request is one command line of `berth replay`. What is empty is as recorded.
+type Request struct {
 	Tape                 string
 	Runtime, Image       string
 	Timeout, ToolTimeout time.Duration
@@ -57,7 +57,7 @@ type Replayed struct {
 }
 
 // commandLine returns the request as it was typed, for a remedy.
-func (q ReplayRequest) commandLine() fault.CommandLine {
+func (q Request) commandLine() fault.CommandLine {
 	return fault.NewCommandLine("replay", q.Tape).
 		WithValue("runtime", q.Runtime).
 		WithValue("image", q.Image).
@@ -68,7 +68,7 @@ func (q ReplayRequest) commandLine() fault.CommandLine {
 // A player plays one tape. Its sandbox has no name, and nothing about it is recorded.
 type player struct {
 	state.Store
-	asked  ReplayRequest
+	asked  Request
 	events *report.Reporter
 	plan   session.Plan
 	agent  agent.Agent
@@ -78,7 +78,7 @@ type player struct {
 }
 
 // Play runs a recorded turn again in a throwaway sandbox. A divergence is a result, and no error.
-func Play(ctx context.Context, store state.Store, q ReplayRequest, sink report.Sink) (Replayed, error) {
+func Play(ctx context.Context, store state.Store, q Request, sink report.Sink) (Replayed, error) {
 	r := player{Store: store, asked: q, events: report.NewReporter(sink)}
 	err := withTape(ctx, store, q.Tape, func(t *tape.Tape, objects *snapshot.Store) error {
 		r.tape, r.store = t, objects

@@ -43,7 +43,7 @@ type PushedBranch struct {
 // Push sends the host's branches into a sandbox's clone and its submodules, as host/BRANCH. It changes no file or
 // branch of the agent's, and it can be repeated from any point.
 func Push(ctx context.Context, store state.Store, q Request) (Pushed, error) {
-	lock, s, err := files.HoldFiles(ctx, store, files.SnapshotRequest{Name: q.Name, Wait: q.Wait}, "`berth push`")
+	lock, s, err := store.LockPublished(ctx, q.Name, q.Wait, "`berth push`")
 	if err != nil {
 		return Pushed{}, err
 	}

@@ -72,7 +72,7 @@ type review struct {
 func underLock(
 	ctx context.Context, store state.Store, q Request, command string, do func(context.Context, *review) error,
 ) error {
-	lock, s, err := files.HoldFiles(ctx, store, files.SnapshotRequest{Name: q.Name, Wait: q.Wait}, command)
+	lock, s, err := store.LockPublished(ctx, q.Name, q.Wait, command)
 	if err != nil {
 		return err
 	}

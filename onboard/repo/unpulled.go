@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"berth/onboard/prose"
 	"berth/onboard/repo/internal/git"
 	"berth/onboard/repo/internal/survey"
 	"berth/onboard/state"
@@ -68,13 +70,11 @@ func (r *review) unpulled(ctx context.Context, w *work) (lost []string, err erro
 	}
 	if head := w.main().Head; head != "" {
 		count, err := git.Feed(ctx, w.borrowed, revisions([]string{head}, safe), "rev-list", "--count", "--stdin")
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case count == "1":
-			lost = append(lost, "1 commit")
-		case count != "0":
-			lost = append(lost, count+" commits")
+		}
+		if n, _ := strconv.Atoi(count); n > 0 {
+			lost = append(lost, prose.Count(n, "commit"))
 		}
 	}
 

@@ -54,6 +54,27 @@ func (store Store) Lock(ctx context.Context, name string, wait time.Duration) (*
 	return &Lock{Lock: lock, Path: path}, nil
 }
 
+// LockPublished takes and signs the lock of a name that has to have a sandbox, and then loads that sandbox.
+func (store Store) LockPublished(
+	ctx context.Context, name string, wait time.Duration, work string,
+) (*Lock, Sandbox, error) {
+	if s, err := store.LoadKnown(name); err != nil { // A mistyped name must not leave a lock's file behind.
+		return nil, s, err
+	}
+	lock, err := store.Lock(ctx, name, wait)
+	if err != nil {
+		return nil, Sandbox{}, err
+	}
+	lock.Sign(work)
+
+	s, err := store.LoadPublished(name)
+	if err != nil {
+		lock.Release()
+		return nil, s, err
+	}
+	return lock, s, nil
+}
+
 // Sign tells other runs who the holder is. The text is for people: the flock
 // alone decides, and a run that changes nothing does not sign.
 func (l *Lock) Sign(work string) {

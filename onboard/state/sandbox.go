@@ -226,6 +226,20 @@ func (store Store) LoadKnown(name string) (Sandbox, error) {
 	return s, err
 }
 
+// LoadPublished loads a name that has to have a sandbox, which is not being destroyed.
+func (store Store) LoadPublished(name string) (Sandbox, error) {
+	s, err := store.LoadKnown(name)
+	switch {
+	case err != nil:
+		return s, err
+	case s.Destroying():
+		return s, fault.ErrDestroying
+	case !s.Row.HasSandbox():
+		return s, fault.ErrUnfinished
+	}
+	return s, nil
+}
+
 // PlacesOf returns where a name's sandbox is by its row, or else by its journals.
 func (store Store) PlacesOf(s Sandbox) []registry.Place {
 	row := s.Row

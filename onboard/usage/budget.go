@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"berth/onboard/prose"
 	"berth/registry"
 )
 
@@ -122,7 +123,7 @@ func (l Lines) Balance(b registry.Budget, now time.Time) Balance {
 func (b Balance) String() string {
 	text, held := fmt.Sprintf("%s of %s", b.UsedUSD, Dollars(b.Budget.USD)), b.HeldUSD.String()
 	if b.Budget.Tokens > 0 {
-		text, held = Grouped(b.UsedTokens)+" of "+counted(b.Budget.Tokens, "token"), Grouped(b.HeldTokens)
+		text, held = prose.Number(b.UsedTokens)+" of "+prose.Count(b.Budget.Tokens, "token"), prose.Number(b.HeldTokens)
 	}
 	text += " used" + map[registry.Period]string{registry.PerDay: " today", registry.PerMonth: " this month"}[b.Budget.Per]
 	if b.HeldTokens > 0 || b.HeldUSD > 0 {

@@ -7,6 +7,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"berth/onboard/prose"
 )
 
 // USD is an amount of money in billionths of a dollar, so that sums are exact. In JSON it is a number of dollars.
@@ -93,27 +95,12 @@ func (t Totals) Figures() Figures {
 }
 
 func (f Figures) String() string {
-	text := fmt.Sprintf("%s, %s in and %s out", counted(f.Requests, "request"), counted(f.Input, "token"),
-		Grouped(f.Output))
+	text := fmt.Sprintf("%s, %s in and %s out", prose.Count(f.Requests, "request"), prose.Count(f.Input, "token"),
+		prose.Number(f.Output))
 	if f.Cost != nil {
 		text += ", " + f.Cost.String()
 	}
 	return text
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Grouped(n) + " " + noun
-}
-
-// Grouped writes a count with commas between its thousands.
-func Grouped(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", Grouped(n/1000), n%1000)
 }
 
 // A Key says when and where requests were served.

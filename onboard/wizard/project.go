@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"berth/onboard/credential"
-	"berth/onboard/internal/prose"
 	"berth/onboard/option"
 	"berth/onboard/policy"
+	"berth/onboard/prose"
 )
 
 // repositoryAround returns the top of the git working tree that holds a folder, or "". It never returns the home

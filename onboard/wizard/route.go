@@ -2,7 +2,6 @@ package wizard
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"berth/onboard/fault"
 	"berth/onboard/inference"
 	"berth/onboard/option"
+	"berth/onboard/prose"
 )
 
 // runningServers asks each local provider's usual port for its models, with no key.
@@ -50,11 +50,9 @@ func (d *partialPlan) askProvider(ctx context.Context) *Question {
 		models, runs := running[p.Name]
 		keys := d.foundKeys(p.KeyVariables)
 		switch {
-		case runs && len(models) == 1:
-			servers = append(servers, Choice{p.Name, p.Title, "runs on this machine, with 1 model"})
 		case runs:
-			servers = append(servers,
-				Choice{p.Name, p.Title, fmt.Sprintf("runs on this machine, with %d models", len(models))})
+			note := "runs on this machine, with " + prose.Count(len(models), "model")
+			servers = append(servers, Choice{p.Name, p.Title, note})
 		case len(keys) > 0:
 			keyed = append(keyed, Choice{p.Name, p.Title, keys[0] + " is set"})
 		case p.Echo:

@@ -8,11 +8,11 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/agent"
-	"berth/onboard/internal/prose"
 	"berth/onboard/internal/services"
 	"berth/onboard/keepalive"
 	"berth/onboard/messaging"
 	"berth/onboard/option"
+	"berth/onboard/prose"
 	"berth/runtime"
 )
 

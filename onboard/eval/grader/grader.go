@@ -112,7 +112,7 @@ func start(ctx context.Context, store state.Store, q Request, sink report.Sink) 
 	}
 
 	tests.Dir = testsDir
-	return oneshot.Start(ctx, store, oneshot.RunRequest{
+	return oneshot.Start(ctx, store, oneshot.Request{
 		Options: q.Options, Aliases: q.Aliases, Untrusted: !q.OwnImage, Route: q.Judge, Lender: q.JudgeStore,
 		Timeout: cmp.Or(q.Timeout, throwaway.DefaultRunTimeout).String(),
 		Packet:  q.Work, Overlay: tests,

@@ -205,7 +205,7 @@ func BenchmarkGrade(b *testing.B) {
 	})
 	b.Run("run", func(b *testing.B) {
 		for b.Loop() {
-			q := oneshot.RunRequest{Argv: []string{"true"}, Options: option.Options{}}
+			q := oneshot.Request{Argv: []string{"true"}, Options: option.Options{}}
 			require.Equal(b, throwaway.RunPassed, oneshot.Run(b.Context(), storeOf(s), q, ignore).Verdict)
 		}
 	})

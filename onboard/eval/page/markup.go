@@ -2,10 +2,10 @@ package page
 
 import (
 	"bufio"
-	"fmt"
 	"html"
 	"strings"
-	"unicode"
+
+	"berth/onboard/prose"
 )
 
 // markup is HTML that this package wrote. A constant converts to it by itself, and other text does not.
@@ -22,20 +22,7 @@ func (d document) put(m markup, texts ...string) {
 		var before string
 		before, rest, _ = strings.Cut(rest, "%s")
 		_, _ = d.WriteString(before)
-		_, _ = d.WriteString(escape(text))
+		_, _ = d.WriteString(html.EscapeString(prose.Escape(strings.ReplaceAll(text, "\r\n", "\n"))))
 	}
 	_, _ = d.WriteString(rest)
-}
-
-// escape also spells out the characters that a browser would hide, or that would reorder what it shows.
-func escape(text string) string {
-	var shown strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			fmt.Fprintf(&shown, `\u%04x`, r)
-		} else {
-			shown.WriteRune(r)
-		}
-	}
-	return html.EscapeString(shown.String())
 }

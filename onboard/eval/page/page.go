@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"berth/onboard/eval/summary"
-	"berth/onboard/usage"
+	"berth/onboard/prose"
 )
 
 //go:embed page.css
@@ -25,13 +25,13 @@ func Write(ctx context.Context, w io.Writer, s summary.Summary, read ReadTranscr
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Berth eval: %s on %s</title>
-<style>`, counted(len(s.Arms), "arm"), counted(len(s.Tasks), "task"))
+<style>`, prose.Count(len(s.Arms), "arm"), prose.Count(len(s.Tasks), "task"))
 	d.put(styles + "</style>\n<main>\n")
 
-	d.put("<h1>%s on %s</h1>\n", counted(len(s.Arms), "arm"), counted(len(s.Tasks), "task"))
-	d.put(`<p class="faint">Berth eval, %s finished`, counted(len(s.Trials), "trial"))
+	d.put("<h1>%s on %s</h1>\n", prose.Count(len(s.Arms), "arm"), prose.Count(len(s.Tasks), "task"))
+	d.put(`<p class="faint">Berth eval, %s finished`, prose.Count(len(s.Trials), "trial"))
 	if s.Pending > 0 {
-		d.put(`, <strong class="void">%s still to run</strong>`, usage.Grouped(int64(s.Pending)))
+		d.put(`, <strong class="void">%s still to run</strong>`, prose.Number(int64(s.Pending)))
 	}
 	d.put("</p>\n")
 
@@ -93,7 +93,7 @@ func (d document) tasks(s summary.Summary) {
 	d.put("<h2>Tasks</h2>\n")
 	if len(s.Differ) > 0 {
 		d.put(`<p class="faint">The arms differ on %s of %s, shown first and in bold.</p>`,
-			strconv.Itoa(len(s.Differ)), counted(len(s.Tasks), "task"))
+			strconv.Itoa(len(s.Differ)), prose.Count(len(s.Tasks), "task"))
 	}
 
 	d.put(`<div class="scroll"><table class="tasks"><tr><th>Task`)
@@ -130,10 +130,3 @@ func shade(t summary.Tally) string {
 }
 
 func anchor(task, arm int) string { return fmt.Sprintf("task-%d-arm-%d", task+1, arm+1) }
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return usage.Grouped(int64(n)) + " " + noun
-}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"berth/onboard/eval/summary"
+	"berth/onboard/prose"
 	"berth/onboard/tape"
-	"berth/onboard/usage"
 )
 
 // The limits that keep a page small enough for a browser. Transcripts share the first equally.
@@ -68,7 +68,7 @@ func (d document) heading(t summary.Trial) {
 		facts[0] = fmt.Sprintf("Reward %g", *t.Reward)
 	}
 	if t.Millis > 0 {
-		facts = append(facts, summary.Duration(t.Millis))
+		facts = append(facts, prose.Millis(t.Millis))
 	}
 	if t.Usage.Requests > 0 {
 		facts = append(facts, t.Usage.Figures().String())
@@ -129,5 +129,5 @@ func (d document) step(title, text string, room int) {
 	}
 	head, tail := strings.ToValidUTF8(text[:room/2], ""), strings.ToValidUTF8(text[len(text)-room/2:], "")
 	d.put(block+`<p class="faint">%s bytes are left out here. <code>berth replay TAPE --show</code> prints them.</p>`+block,
-		head, usage.Grouped(int64(len(text)-len(head)-len(tail))), tail)
+		head, prose.Number(int64(len(text)-len(head)-len(tail))), tail)
 }

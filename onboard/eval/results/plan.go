@@ -11,6 +11,7 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/fault"
+	"berth/onboard/prose"
 )
 
 // MaxTrials is the most trials in one folder: tasks times arms times trials.
@@ -128,7 +129,7 @@ func (p Plan) extend(asked Plan) (Plan, error) {
 	}
 	if len(changedArms) == 0 && len(asked.Offers) > 0 && p.keeperAmong(asked.Offers) == "" {
 		changes = append(changes, fmt.Sprintf("the graders run as the arm %q does, and no arm given has the same (%s)",
-			p.Surroundings.Name, fault.FirstFew(changedParts(p.Surroundings.Parts, asked.Offers[0].Parts), ", ")))
+			p.Surroundings.Name, prose.ShortList(changedParts(p.Surroundings.Parts, asked.Offers[0].Parts), fault.MaxListed)))
 	}
 	if len(changes) > 0 {
 		return Plan{}, &fault.EvalDriftError{Changes: changes}
@@ -158,7 +159,7 @@ func merge(kind string, stored, asked []Item) (all []Item, changes []string) {
 		if earlier, present := known[item.Name]; !present {
 			all = append(all, item)
 		} else if parts := changedParts(earlier.Parts, item.Parts); len(parts) > 0 {
-			changes = append(changes, fmt.Sprintf("%s %q has changed (%s)", kind, item.Name, fault.FirstFew(parts, ", ")))
+			changes = append(changes, fmt.Sprintf("%s %q has changed (%s)", kind, item.Name, prose.ShortList(parts, fault.MaxListed)))
 		}
 	}
 	return all, changes

@@ -14,7 +14,7 @@ func TestDriftIsRefusedByName(t *testing.T) {
 		`task "sum" has changed (tests)`:         func(p *Plan) { p.Tasks[0].Parts["tests"] = "stricter" },
 		`task "sum" has changed (solution)`:      func(p *Plan) { p.Tasks[0].Parts["solution"] = "new" },
 		`task "sum" is missing`:                  func(p *Plan) { p.Tasks[0].Name = "renamed" },
-		`arm "small" has changed (agent, model)`: func(p *Plan) { p.Arms[0].Parts = map[string]string{"agent": "a"} },
+		`arm "small" has changed (agent and model)`: func(p *Plan) { p.Arms[0].Parts = map[string]string{"agent": "a"} },
 		"--judge has changed":                    func(p *Plan) { p.Judge = "m2" },
 	} {
 		plan := aPlan()

@@ -2,9 +2,8 @@ package summary
 
 import (
 	"fmt"
-	"time"
 
-	"berth/onboard/usage"
+	"berth/onboard/prose"
 )
 
 // Label names a trial for people.
@@ -30,20 +29,12 @@ func (a Arm) Cells() []string {
 		cost = a.Usage.Cost.String()
 	}
 	if a.Counted() > 0 {
-		took = Duration(a.Millis)
+		took = prose.Millis(a.Millis)
 	}
 	return []string{
 		a.Name, a.Rate.Percent(), a.Rate.Interval(), fmt.Sprint(a.Passed), fmt.Sprint(a.Failed), fmt.Sprint(a.Void),
-		usage.Grouped(a.Usage.Input + a.Usage.Output), cost, took,
+		prose.Number(a.Usage.Input + a.Usage.Output), cost, took,
 	}
-}
-
-// Duration writes a number of milliseconds for people.
-func Duration(millis int64) string {
-	if millis < 1000 {
-		return fmt.Sprint(millis, " ms")
-	}
-	return (time.Duration(millis) * time.Millisecond).Round(100 * time.Millisecond).String()
 }
 
 // A Cause is one reason for which trials of a task are void.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"berth/journal"
-	"berth/onboard"
+	"berth/onboard/destroy"
 	"berth/onboard/state"
 )
 
@@ -57,8 +57,8 @@ func (s slot) clear(ctx context.Context) error {
 			return nil // Destroy would search every engine for a name that has no record.
 		}
 	}
-	request := onboard.DestroyRequest{Name: s.name, Discard: true, Wait: destroyTimeout}
-	if failure := onboard.Destroy(ctx, s.store, request).Error; failure != nil {
+	request := destroy.Request{Name: s.name, Discard: true, Wait: destroyTimeout}
+	if failure := destroy.Run(ctx, s.store, request).Error; failure != nil {
 		return failure
 	}
 	return nil

@@ -51,7 +51,7 @@ func RunLine(s *testbed.Site, script string, flags ...string) []string {
 }
 
 // RunJSON runs a shell script with `berth run --json`, requires an exit status, and returns the result.
-func RunJSON(s *testbed.Site, status int, script string, flags ...string) (result oneshot.RunResult) {
+func RunJSON(s *testbed.Site, status int, script string, flags ...string) (result oneshot.Result) {
 	s.T.Helper()
 	o := s.Run(status, RunLine(s, script, append(flags, "--json")...)...)
 	require.NoError(s.T, json.Unmarshal([]byte(o.Stdout), &result), o.Stderr)

@@ -1,4 +1,4 @@
-package onboard
+package destroy
 
 import (
 	"cmp"
@@ -25,7 +25,7 @@ const (
 type workSearch func(context.Context, state.Store, registry.Row) ([]string, error)
 
 // PreviewLoss returns what destroying a sandbox would lose now, or nil. It is quick, and so may be in doubt where
-// Destroy is not.
+// Run is not.
 func PreviewLoss(ctx context.Context, store state.Store, name string) *fault.UnpulledError {
 	s, _ := store.Load(name) // checkWork reports damage.
 	if !mayHaveClone(store, name, s) {
@@ -45,7 +45,7 @@ func PreviewLoss(ctx context.Context, store state.Store, name string) *fault.Unp
 
 // protectWork refuses a destroy that would lose work. If it lets one go on, a sandbox with a clone has been stopped,
 // so that its agent adds nothing after the check. The caller holds the name's lock.
-func protectWork(ctx context.Context, store state.Store, q DestroyRequest) error {
+func protectWork(ctx context.Context, store state.Store, q Request) error {
 	if q.Discard {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package onboard
+package destroy
 
 import (
 	"context"
@@ -24,7 +24,7 @@ func TestTheRemedyOfAnInterruptedDestroyKeepsItsFlags(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(fault.Interrupted{Signal: 2})
 
-	result := Destroy(ctx, store, DestroyRequest{Name: "prod", Force: true, Wait: time.Hour})
+	result := Run(ctx, store, Request{Name: "prod", Force: true, Wait: time.Hour})
 	require.NotNil(t, result.Error)
 	assert.Equal(t, "berth destroy prod --yes --force --wait 1h", fault.Quote(result.Error.Remedy.Command...))
 }

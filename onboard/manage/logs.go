@@ -9,40 +9,29 @@ import (
 	"strings"
 
 	"berth/onboard/fault"
-	"berth/onboard/files"
+	"berth/onboard/gateway/logfile"
 	"berth/onboard/gateway/masking"
 	"berth/onboard/inspect"
-	"berth/onboard/report"
 	"berth/onboard/state"
+	"berth/registry"
 	"berth/runtime/link"
 )
 
-// Interface returns the command for the agent's own interface, once the agent can work.
-// It takes the checkpoint for undo, so it is only for an interface that is about to start.
-func Interface(ctx context.Context, store state.Store, name string, sink report.Sink) ([]string, error) {
-	guest, row, err := Link(ctx, store, name)
-	if err != nil {
+// Logs writes a sandbox's gateway log to out, and with follow goes on until ctx ends.
+func Logs(ctx context.Context, store state.Store, name string, out io.Writer, follow bool) error {
+	// Damaged state is when a log is wanted most.
+	if _, err := store.LoadKnown(name); registry.CheckName(name) != nil || errors.Is(err, fault.ErrNoSuchSandbox) {
+		return err
+	}
+	return logfile.Copy(ctx, out, store.Home.Log(name), follow)
+}
+
+// Activity returns the end of a sandbox's gateway log, oldest line first. It changes and starts nothing.
+func Activity(store state.Store, name string) ([]logfile.Entry, error) {
+	if err := registry.CheckName(name); err != nil {
 		return nil, err
 	}
-	defer guest.Close()
-	a, err := state.AgentOf(row)
-	if err != nil {
-		return nil, err
-	}
-	argv := a.Launch(store.SettingsInForce(row))
-	if len(argv) == 0 {
-		return nil, fault.ErrNoInterface
-	}
-	for _, warning := range inspect.OlderGuardWarnings(store, row) {
-		sink(report.Event{Kind: report.Warning, Name: name, Message: warning})
-	}
-	if status, err := guest.Service(ctx); err == nil && status.State == link.ServiceStarting {
-		sink(report.Event{Kind: report.Progress, Name: name, Message: "waiting for " + a.Name + "'s service to start"})
-	}
-	if err := guest.AwaitService(ctx); err != nil {
-		return nil, masking.Error(err, row.Settings, store.Home.ReadSecret)
-	}
-	return argv, Checkpoint(ctx, store, row, files.StepLaunch, "", sink)
+	return logfile.Recent(store.Home.Log(name))
 }
 
 // ServiceLog writes the latest output of the agent's service and of each --service to out, or says why there is none.

@@ -1,4 +1,5 @@
-package onboard
+// Package destroy deletes a sandbox with its files and keys, unless that would lose work which was never pulled.
+package destroy
 
 import (
 	"context"
@@ -20,8 +21,8 @@ import (
 	"berth/runtime/detach"
 )
 
-// A DestroyRequest holds the arguments of `berth destroy`.
-type DestroyRequest struct {
+// A Request holds the arguments of `berth destroy`.
+type Request struct {
 	Name    string
 	Force   bool // an engine that does not answer keeps what it has
 	Discard bool // work that was never pulled goes too
@@ -29,7 +30,7 @@ type DestroyRequest struct {
 }
 
 // Flags returns the request's flags, as they are typed.
-func (q DestroyRequest) Flags() (flags []string) {
+func (q Request) Flags() (flags []string) {
 	if q.Force {
 		flags = append(flags, "--force")
 	}
@@ -39,8 +40,8 @@ func (q DestroyRequest) Flags() (flags []string) {
 	return remedy.WithWait(q.Wait, flags...)
 }
 
-// Destroy deletes a sandbox with its files and keys.
-func Destroy(ctx context.Context, store state.Store, q DestroyRequest) report.Result {
+// Run deletes a sandbox with its files and keys.
+func Run(ctx context.Context, store state.Store, q Request) report.Result {
 	name := q.Name
 	err := registry.CheckName(name)
 	if err == nil && !store.Exists(ctx, name) {
@@ -69,7 +70,7 @@ func Destroy(ctx context.Context, store state.Store, q DestroyRequest) report.Re
 	return result
 }
 
-func destroy(ctx context.Context, store state.Store, q DestroyRequest) error {
+func destroy(ctx context.Context, store state.Store, q Request) error {
 	lock, err := store.Lock(ctx, q.Name, q.Wait)
 	if err != nil {
 		return err
@@ -85,17 +86,17 @@ func destroy(ctx context.Context, store state.Store, q DestroyRequest) error {
 		if err := protectWork(ctx, store, q); err != nil {
 			return err
 		}
-		if s.Session, err = intendDestroy(ctx, store, s, q.Force); err != nil {
+		if s.Session, err = recordIntent(ctx, store, s, q.Force); err != nil {
 			return err
 		}
 		defer s.Session.Close()
 	}
-	return FinishDestroy(ctx, store, s, q.Force)
+	return Finish(ctx, store, s, q.Force)
 }
 
-// intendDestroy records the intent only if it can be carried out, so that an
+// recordIntent records the intent only if it can be carried out, so that an
 // engine that is down leaves the sandbox as it was.
-func intendDestroy(ctx context.Context, store state.Store, s state.Sandbox, force bool) (*session.Session, error) {
+func recordIntent(ctx context.Context, store state.Store, s state.Sandbox, force bool) (*session.Session, error) {
 	places := store.PlacesOf(s)
 	if len(places) == 0 {
 		places = store.UnrecordedPlaces(ctx, s.Row.Name)
@@ -114,11 +115,11 @@ func intendDestroy(ctx context.Context, store state.Store, s state.Sandbox, forc
 		return next, err
 	}
 	next.Close()
-	return intendDestroyWithoutRoom(ctx, store, s, places)
+	return recordIntentWithoutRoom(ctx, store, s, places)
 }
 
-// intendDestroyWithoutRoom records the intent on a full disk, which may be the very reason to destroy.
-func intendDestroyWithoutRoom(
+// recordIntentWithoutRoom records the intent on a full disk, which may be the very reason to destroy.
+func recordIntentWithoutRoom(
 	ctx context.Context, store state.Store, s state.Sandbox, places []registry.Place,
 ) (*session.Session, error) {
 	name := s.Row.Name
@@ -143,8 +144,8 @@ func intendDestroyWithoutRoom(
 	return store.Journals().MarkDestroy(name)
 }
 
-// FinishDestroy can be repeated from any point: the journal that holds the intent goes last.
-func FinishDestroy(ctx context.Context, store state.Store, s state.Sandbox, force bool) error {
+// Finish can be repeated from any point: the journal that holds the intent goes last.
+func Finish(ctx context.Context, store state.Store, s state.Sandbox, force bool) error {
 	name := s.Row.Name
 	// A copy lets go of its original's processes here, if no earlier command has. It needs no free space for that.
 	_, _ = ownership.Settle(ctx, store.Home, store.Getenv)

@@ -17,8 +17,8 @@ func owesClone(f inspect.Facts) bool {
 
 // updateClone is settleClone for the published sandbox, which it starts if that is needed.
 func (r *run) updateClone(ctx context.Context, f inspect.Facts) error {
-	if owesClone(f) && inspect.ReportOf(ctx, r.Store, r.Row).Settings == "" {
-		if err := r.startPublished(ctx); err != nil {
+	if owesClone(f) {
+		if err := r.ensureRunning(ctx); err != nil {
 			return err
 		}
 	}

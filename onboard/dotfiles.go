@@ -7,18 +7,15 @@ import (
 
 	"berth/onboard/dotfile"
 	"berth/onboard/fault"
-	"berth/onboard/inspect"
 )
 
 // updateDotfiles brings changed dotfiles to the existing sandbox, before its row says that it has them.
-func (r *run) updateDotfiles(ctx context.Context, f inspect.Facts) error {
+func (r *run) updateDotfiles(ctx context.Context) error {
 	if slices.Equal(r.plan.Settings.Dotfiles, r.Row.Settings.Dotfiles) {
 		return nil
 	}
-	if f.Gateway.Settings == "" {
-		if err := r.startPublished(ctx); err != nil {
-			return err
-		}
+	if err := r.ensureRunning(ctx); err != nil {
+		return err
 	}
 	return r.sendDotfiles(ctx, r.Row.Sandbox.ID)
 }

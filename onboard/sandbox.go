@@ -110,14 +110,14 @@ func (r *run) keep(ctx context.Context, f inspect.Facts) error {
 		return err
 	}
 	if dir := r.plan.Settings.Workdir; dir != r.Row.Settings.Workdir && dir != "" {
-		if err := r.tryWorkdir(ctx, f, dir); err != nil {
+		if err := r.tryWorkdir(ctx, dir); err != nil {
 			return err
 		}
 	}
 	if err := r.updateClone(ctx, f); err != nil {
 		return err
 	}
-	if err := r.updateDotfiles(ctx, f); err != nil {
+	if err := r.updateDotfiles(ctx); err != nil {
 		return err
 	}
 	if !r.leaveSession && (r.Row.State == registry.Pending || r.plan.Settings.Digest() != r.Row.Settings.Digest()) {

@@ -10,7 +10,6 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/fault"
-	"berth/onboard/inspect"
 	"berth/registry"
 	"berth/runtime"
 	"berth/runtime/link"
@@ -63,11 +62,9 @@ func (r *run) smokeTest(
 }
 
 // tryWorkdir tries a new working folder before it is published, since no command could start without it.
-func (r *run) tryWorkdir(ctx context.Context, f inspect.Facts, dir string) error {
-	if f.Gateway.Settings == "" {
-		if err := r.startPublished(ctx); err != nil {
-			return err
-		}
+func (r *run) tryWorkdir(ctx context.Context, dir string) error {
+	if err := r.ensureRunning(ctx); err != nil {
+		return err
 	}
 	guest, err := r.GatewayOf(r.Row).Link(ctx)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"berth/onboard/gateway"
+	"berth/onboard/inspect"
 	"berth/onboard/plan"
 	"berth/runtime"
 )
@@ -11,6 +12,14 @@ import (
 func (r *run) ref(id string) runtime.Ref { return runtime.Ref{Name: r.Row.Name, ID: id} }
 
 func (r *run) gateway(id string) gateway.Handle { return gateway.At(r.Home, r.ref(id)) }
+
+// ensureRunning starts the published sandbox, unless its gateway answers.
+func (r *run) ensureRunning(ctx context.Context) error {
+	if inspect.ReportOf(ctx, r.Store, r.Row).Settings != "" {
+		return nil
+	}
+	return r.startPublished(ctx)
+}
 
 func (r *run) startPublished(ctx context.Context) error {
 	sandbox := r.Row.Sandbox

@@ -2,29 +2,17 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"berth/journal/home"
 	"berth/onboard/fault"
-	"berth/onboard/option"
-	"berth/onboard/prose"
-	"berth/onboard/remedy"
-	"berth/onboard/report"
 	"berth/onboard/state"
 	"berth/registry"
 	"berth/runtime"
-	"berth/tui"
 )
 
 // app is what the commands share: the streams, and the flags that several have.
@@ -93,139 +81,4 @@ func interruptible(ctx context.Context) (context.Context, func()) {
 		signal.Stop(signals)
 	}()
 	return ctx, func() { cancel(nil) }
-}
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-// confirm returns an error unless a person says yes.
-func (a *app) confirm(ctx context.Context, question string) error {
-	if !isTerminal(a.stdin) {
-		return fault.ErrNeedsConsent
-	}
-	agreed, err := tui.Confirm(ctx, a.stdin, a.stderr, question)
-	if err == nil && !agreed {
-		return fault.ErrDeclined
-	}
-	return err
-}
-
-func (a *app) jsonFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&a.json, "json", false, "print one JSON object, on failure too")
-}
-
-func (a *app) waitFlag(cmd *cobra.Command) {
-	cmd.Flags().Var(&a.wait, "wait", "wait this long if another Berth command is working on the sandbox")
-}
-
-// nameFlag lets the name be given as --name, and completes it in either place.
-func (a *app) nameFlag(cmd *cobra.Command) {
-	names := func(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		if store, err := locate(); err == nil && len(args) == 0 {
-			names, _ = store.Names()
-		}
-		return names, cobra.ShellCompDirectiveNoFileComp
-	}
-	cmd.Flags().StringVar(&a.name, "name", "", "the sandbox's `NAME`, in place of the argument")
-	cmd.ValidArgsFunction = names
-	_ = cmd.RegisterFlagCompletionFunc("name", names)
-}
-
-// takeName returns the name, which may be empty, and the arguments after it.
-func (a *app) takeName(args []string) (string, []string) {
-	if a.name != "" || len(args) == 0 {
-		return a.name, args
-	}
-	return args[0], args[1:]
-}
-
-// onlyName is for commands that take a name and nothing else.
-func (a *app) onlyName(args []string, optional bool) (string, error) {
-	name, rest := a.takeName(args)
-	switch {
-	case len(rest) == 1 && rest[0] == name && a.name != "":
-	case len(rest) > 0:
-		return "", fmt.Errorf("expected one name, and got %d", len(rest)+1)
-	case name == "" && !optional:
-		return "", errors.New("name a sandbox; `berth list` shows them")
-	}
-	return name, nil
-}
-
-// nameOrAll returns the name on the command line or, with --all, the names that the function all returns.
-func (a *app) nameOrAll(args []string, all func() ([]string, error)) ([]string, error) {
-	name, err := a.onlyName(args, a.all)
-	switch {
-	case err != nil || !a.all:
-		return []string{name}, err
-	case name != "":
-		return nil, errors.New("give a name or --all, not both")
-	}
-	names, err := all()
-	if err != nil {
-		return nil, remedy.Explain(err, "", "list")
-	}
-	return names, nil
-}
-
-type duration time.Duration
-
-func (d *duration) Type() string { return "D" }
-
-func (d *duration) String() string {
-	if *d == 0 {
-		return ""
-	}
-	return time.Duration(*d).String()
-}
-
-func (d *duration) Set(text string) error {
-	parsed, err := option.ParseDuration(text)
-	*d = duration(parsed)
-	return err
-}
-
-func (a *app) printJSON(value any) { writeJSON(a.stdout, value, "  ") }
-
-// writeJSON escapes the control characters that JSON allows in a string, since a terminal obeys them too.
-func writeJSON(w io.Writer, value any, indent string) {
-	var encoded strings.Builder
-	enc := json.NewEncoder(&encoded)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", indent)
-	_ = enc.Encode(value)
-	_, _ = io.WriteString(w, prose.Escape(encoded.String()))
-}
-
-type sandboxList struct {
-	Sandboxes []report.Result `json:"sandboxes"`
-}
-
-// conclude prints the results of a command that changes sandboxes, and returns the first failure's exit status.
-func (a *app) conclude(results []report.Result, show func(report.Result)) error {
-	var status error
-	for _, result := range results {
-		failure := result.Error
-		switch {
-		case failure != nil && failure.Exit == 0: // The command did its work, and the sandbox is still not ready.
-			if !a.json {
-				show(result)
-			}
-			tui.Failure(a.stderr, failure)
-		case failure != nil:
-			if tui.Failure(a.stderr, failure); status == nil {
-				status = exitStatus(failure.Exit)
-			}
-		case !a.json:
-			show(result)
-		}
-	}
-	switch {
-	case a.json && a.all:
-		a.printJSON(sandboxList{append([]report.Result{}, results...)})
-	case a.json:
-		a.printJSON(results[0])
-	case len(results) == 0:
-		fmt.Fprintln(a.stdout, "There are no sandboxes.")
-	}
-	return status
 }

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -19,4 +22,12 @@ func asTyped(cmd *cobra.Command, args []string) []string {
 		}
 	})
 	return words
+}
+
+// withText ends a command line with the words of a text, after "--" if one of them would pass for a flag.
+func withText(command, words []string) []string {
+	if slices.ContainsFunc(words, func(word string) bool { return word != "-" && strings.HasPrefix(word, "-") }) {
+		command = append(command, "--")
+	}
+	return append(command, words...)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -98,10 +97,7 @@ func askAgain(name string, turn agent.Turn, tape *string, words []string) []stri
 	if tape != nil {
 		again = append(again, "--record", *tape)
 	}
-	if slices.ContainsFunc(words, func(word string) bool { return word != "-" && strings.HasPrefix(word, "-") }) {
-		again = append(again, "--")
-	}
-	return append(again, words...)
+	return withText(again, words)
 }
 
 // askJSON is what `ask` prints with --json.

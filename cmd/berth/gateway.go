@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -38,13 +37,4 @@ func chatCheckpoint(store state.Store, name string) gateway.Checkpoint {
 		}
 		return files.Checkpoint(ctx, store, row, files.StepChat, prompt)
 	}
-}
-
-// failPlainly ends a hidden command with a bare error message. The Berth process that ran it adds the remedy.
-func (a *app) failPlainly(err error) error {
-	if err == nil {
-		return nil
-	}
-	fmt.Fprintln(a.stderr, err)
-	return exitStatus(1)
 }

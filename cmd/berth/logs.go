@@ -10,11 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"berth/onboard/fault"
 	"berth/onboard/gateway/logfile"
 	"berth/onboard/manage"
 	"berth/onboard/remedy"
-	"berth/onboard/report"
 	"berth/onboard/state"
 	"berth/tui"
 )
@@ -52,7 +50,7 @@ func (a *app) logs() *cobra.Command {
 			if ctx.Err() != nil {
 				return exitStatus(remedy.Explain(context.Cause(ctx), name, "logs").Exit)
 			} else if err != nil {
-				return a.report(name, remedy.Explain(err, name, asTyped(cmd, args)...))
+				return a.failUnlessMissing(name, remedy.Explain(err, name, asTyped(cmd, args)...))
 			}
 			if a.json && !follow {
 				a.printJSON(logsAsJSON(whole.String(), service))
@@ -65,17 +63,6 @@ func (a *app) logs() *cobra.Command {
 	a.jsonFlag(cmd)
 	a.nameFlag(cmd)
 	return cmd
-}
-
-// report handles an error of a read-only command. A missing sandbox is printed, but the exit status is 0.
-func (a *app) report(name string, failure *fault.Failure) error {
-	if !failure.HasCode(fault.CodeNoSuchSandbox) {
-		return failure
-	}
-	if tui.Failure(a.stderr, failure); a.json {
-		a.printJSON(report.Result{Name: name, Status: report.StatusMissing, Error: failure})
-	}
-	return nil
 }
 
 // logsJSON is what `logs` prints with --json.

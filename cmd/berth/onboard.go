@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -70,22 +69,9 @@ func (a *app) onboard() *cobra.Command {
 	a.waitFlag(cmd)
 	a.nameFlag(cmd)
 	for _, flag := range option.All() {
-		flag = withRuntimes(flag)
-		option := flags.VarPF(optionValue{request.Options, flag}, flag.Name, "", flag.Help())
-		if flag.Switch {
-			option.NoOptDefVal = "true"
-		}
-		if flag.Choices != nil {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name,
-				cobra.FixedCompletions(flag.Choices, cobra.ShellCompDirectiveNoFileComp))
-		}
+		optionFlag(cmd, request.Options, flag)
 	}
 	return cmd
-}
-
-// isInteractive reports whether a user is at the terminal to answer questions.
-func (a *app) isInteractive() bool {
-	return isTerminal(a.stdin) && isTerminal(a.stderr) && !inBackground(a.stdin)
 }
 
 func (a *app) wizard(ctx context.Context, iv *wizard.Interview) error {
@@ -123,27 +109,6 @@ func (a *app) sink(events bool) report.Sink {
 		return func(e report.Event) { writeJSON(a.stdout, e, "") }
 	}
 	return tui.Plain(a.stderr)
-}
-
-// optionValue collects a flag's values unchecked. The planner checks them, so that a bad value gets a remedy.
-type optionValue struct {
-	options option.Options
-	flag    option.Option
-}
-
-// Type is what the help shows after the flag's name. For "bool" it shows nothing.
-func (v optionValue) Type() string {
-	if v.flag.Switch {
-		return "bool"
-	}
-	return v.flag.Value
-}
-
-func (v optionValue) String() string { return strings.Join(v.options[v.flag.Name], " ") }
-
-func (v optionValue) Set(text string) error {
-	v.options[v.flag.Name] = append(v.options[v.flag.Name], text)
-	return nil
 }
 
 type recreateValue struct{ mode *option.RecreateMode }

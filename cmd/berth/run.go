@@ -54,12 +54,7 @@ func (a *app) runCommand() *cobra.Command {
 	_ = cmd.MarkFlagDirname("copy")
 	taken, refused := option.ForRun()
 	for _, flag := range taken {
-		flag = withRuntimes(flag)
-		flags.Var(optionValue{request.Options, flag}, flag.Name, flag.Help())
-		if flag.Choices != nil {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name,
-				cobra.FixedCompletions(flag.Choices, cobra.ShellCompDirectiveNoFileComp))
-		}
+		optionFlag(cmd, request.Options, flag)
 	}
 	for _, flag := range refused {
 		flags.VarPF(optionValue{request.Options, flag}, flag.Name, "", "").Hidden = true

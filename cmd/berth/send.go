@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -85,10 +84,7 @@ func sendAgain(name string, m manage.Outgoing, words []string) []string {
 	for _, file := range m.Files {
 		again = append(again, "--file", file)
 	}
-	if slices.ContainsFunc(words, func(word string) bool { return word != "-" && strings.HasPrefix(word, "-") }) {
-		again = append(again, "--")
-	}
-	return append(again, words...)
+	return withText(again, words)
 }
 
 // sendJSON is what `send` prints with --json.

@@ -144,7 +144,7 @@ func (a *app) snapshotList() *cobra.Command {
 			all, err := files.Snapshots(store, name)
 			switch {
 			case err != nil:
-				return a.report(name, remedy.Explain(err, name, "snapshot", "list", name))
+				return a.failUnlessMissing(name, remedy.Explain(err, name, "snapshot", "list", name))
 			case a.json:
 				a.printJSON(snapshotsJSON{name, all})
 			default:

@@ -40,7 +40,7 @@ func (a *app) usage() *cobra.Command {
 			}
 			switch {
 			case err != nil:
-				return a.report(name, remedy.Explain(err, name, asTyped(cmd, args)...))
+				return a.failUnlessMissing(name, remedy.Explain(err, name, asTyped(cmd, args)...))
 			case a.json:
 				a.printJSON(used)
 			default:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"berth/onboard/fault"
 	"berth/onboard/state"
 	"berth/onboard/usage"
 )
@@ -13,12 +14,9 @@ import (
 func (t *target) checkUsage(context.Context) finding {
 	budget := t.Row.Settings.Budget
 	err := usage.Check(t.Home.Usage(t.name), budget, time.Now())
-	if _, spent := errors.AsType[*usage.SpentError](err); spent {
-		found := t.failed(err, nil)
-		found.status = CheckWarn
-		return found
-	}
 	switch {
+	case fault.HasType[*usage.SpentError](err):
+		return t.warning(err)
 	case errors.Is(err, usage.ErrReadOnly):
 		return t.failed(err, nil)
 	case err != nil:

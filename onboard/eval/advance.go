@@ -91,7 +91,7 @@ func (r *runner) grade(ctx context.Context, attempt *results.Attempt) error {
 		return err
 	}
 	grade := results.Grade{
-		Verdict: results.Verdict(result.Verdict), Reward: result.Reward, Reason: result.Reason,
+		Verdict: result.Verdict, Reward: result.Reward, Reason: result.Reason,
 		Usage: result.Used, Took: time.Since(began),
 	}
 	if grade.Verdict == results.Failed {

@@ -20,7 +20,7 @@ import (
 	"berth/runtime/snapshot"
 )
 
-// Access are a name's workspace and home folder, as a throwaway with no mounts and
+// An Access reaches a name's workspace and home folder, as a throwaway with no mounts and
 // no workload sees them. The host itself never opens a path that a workload could replace.
 type Access struct {
 	snapshot.Conn

@@ -81,8 +81,9 @@ func mountWarnings(row registry.Row) (warnings []string) {
 func CreateSnapshot(ctx context.Context, store state.Store, q SnapshotRequest) (result SnapshotResult, err error) {
 	defer func() { err = store.LocateFullDisk(ctx, q.Name, err) }()
 	untagged := q.Tag == ""
-	if q.Tag = cmp.Or(q.Tag, time.Now().UTC().Format("20060102-150405")); q.check() != nil {
-		return result, q.check()
+	q.Tag = cmp.Or(q.Tag, time.Now().UTC().Format("20060102-150405"))
+	if err := q.check(); err != nil {
+		return result, err
 	}
 	lock, s, err := store.LockPublished(ctx, q.Name, q.Wait, "`berth snapshot create`")
 	if err != nil {
@@ -175,8 +176,11 @@ func Snapshots(store state.Store, name string) ([]SnapshotResult, error) {
 // RemoveSnapshot deletes a snapshot if there is one, and frees what no other uses.
 func RemoveSnapshot(ctx context.Context, store state.Store, q SnapshotRequest) (SnapshotResult, error) {
 	result := SnapshotResult{Name: q.Name, Tag: q.Tag, Status: report.StatusMissing}
-	if _, none := os.Stat(store.Home.Snapshots(q.Name)); q.check() != nil || errors.Is(none, os.ErrNotExist) {
-		return result, q.check()
+	if err := q.check(); err != nil {
+		return result, err
+	}
+	if _, err := os.Stat(store.Home.Snapshots(q.Name)); errors.Is(err, os.ErrNotExist) {
+		return result, nil
 	}
 	_, err := snapshot.Load(store.Home.Snapshots(q.Name), q.Tag)
 	if moved, ok := errors.AsType[*snapshot.AsideError](err); ok {

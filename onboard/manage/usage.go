@@ -45,9 +45,6 @@ func UsageOfAll(store state.Store, since time.Time) (UsageReport, error) {
 }
 
 func readUsage(store state.Store, name string) (usage.Lines, registry.Budget, error) {
-	if err := registry.CheckName(name); err != nil {
-		return nil, registry.Budget{}, err
-	}
 	s, err := store.LoadKnown(name)
 	if err != nil {
 		return nil, registry.Budget{}, err

@@ -49,7 +49,6 @@ func parsePort(text string) (registry.Port, error) {
 	parts := strings.Split(text, ":")
 	host, hostErr := strconv.ParseUint(parts[0], 10, 16)
 	sandbox, sandboxErr := strconv.ParseUint(parts[len(parts)-1], 10, 16)
-	inside := fmt.Sprint("127.0.0.1:", sandbox)
 
 	switch {
 	case strings.HasSuffix(text, "/udp") || strings.HasSuffix(text, "/sctp"):
@@ -59,7 +58,7 @@ func parsePort(text string) (registry.Port, error) {
 			"ports are forwarded only on this machine's loopback (localhost); leave the address out")
 	case hostErr != nil || sandboxErr != nil || host == 0 || sandbox == 0:
 		return registry.Port{}, errors.New("not [HOST_PORT:]PORT, each one number from 1 to 65535, such as 8080:80")
-	case inside == link.InferenceAddr || inside == link.ProxyAddr:
+	case link.IsOwnPort(int(sandbox)):
 		return registry.Port{}, fmt.Errorf("port %d in the sandbox is Berth's own, and would let every program on "+
 			"this machine use the sandbox's model and network rules: choose another port", sandbox)
 	}

@@ -65,7 +65,7 @@ func (p *Draft) keepFallback(ctx context.Context, route *registry.Route) {
 	case borrowed && inference.SameOrigin(*route, first):
 		route.Key, route.Headers = first.Key, first.Headers
 	case route.KeySource.Env != "" && route.Probe.Of == "" && !published:
-		// The key has not passed a probe, and may have been mended since.
+		// The key has not passed a probe, and may have been corrected since.
 		if key, err := p.readKey(ctx, inference.Provider{}, route.KeySource); err == nil {
 			route.Key = p.Keyring.Add(key)
 		}

@@ -14,7 +14,7 @@ import (
 // and for an outage that a running sandbox met.
 func routeRemedy(usual fault.Remedy, err error, s fault.Situation) fault.Remedy {
 	if failed, ok := errors.AsType[*router.FallbackError](err); ok && failed.Place <= len(s.Plan.Settings.Fallbacks) {
-		return mendFallback(failed, s)
+		return fixFallback(failed, s)
 	}
 	trouble, ok := errors.AsType[*router.Trouble](err)
 	if !ok {
@@ -31,7 +31,7 @@ func routeRemedy(usual fault.Remedy, err error, s fault.Situation) fault.Remedy 
 	return usual
 }
 
-func mendFallback(failed *router.FallbackError, s fault.Situation) fault.Remedy {
+func fixFallback(failed *router.FallbackError, s fault.Situation) fault.Remedy {
 	all := option.Fallbacks(s.Plan.Settings)
 	one := &all[failed.Place-1]
 	without := s.Resume("to go on without it",

@@ -6,7 +6,7 @@ import (
 	"berth/onboard/fault"
 )
 
-// LocateFullDisk makes a diskFullError of a failure for want of room, and returns any other as it is.
+// LocateFullDisk makes a *fault.DiskFullError of a failure for want of room, and returns any other as it is.
 func (store Store) LocateFullDisk(ctx context.Context, name string, err error) error {
 	if !fault.IsDiskFull(err) {
 		return err

@@ -20,41 +20,41 @@ type Box struct {
 }
 
 // Traffic says how the requests to a lent model fared. It is for a box that has ended.
-func (t Box) Traffic() gateway.Traffic {
-	if t.traffic == nil {
+func (box Box) Traffic() gateway.Traffic {
+	if box.traffic == nil {
 		return gateway.Traffic{}
 	}
-	return t.traffic()
+	return box.traffic()
 }
 
 // Open starts a throwaway sandbox, and returns once it has proved its isolation.
-func Open(ctx context.Context, driver runtime.Sandboxes, spec runtime.Spec) (t Box, err error) {
-	if t.launcher, err = driver.Throwaway(ctx, spec); err != nil {
-		return t, err
+func Open(ctx context.Context, driver runtime.Sandboxes, spec runtime.Spec) (box Box, err error) {
+	if box.launcher, err = driver.Throwaway(ctx, spec); err != nil {
+		return box, err
 	}
 	var evidence runtime.Evidence
-	if t.Client, err = link.Open(ctx, unclosed{t.launcher}); err == nil {
-		evidence, err = t.Evidence(ctx)
+	if box.Client, err = link.Open(ctx, unclosed{box.launcher}); err == nil {
+		evidence, err = box.Evidence(ctx)
 	}
 	if err == nil {
 		if err = evidence.Check(); err != nil {
-			_, _ = t.End(ctx)
+			_, _ = box.End(ctx)
 		}
-		return t, err
+		return box, err
 	}
-	ending, _ := t.End(ctx)
+	ending, _ := box.End(ctx)
 	switch {
 	case ctx.Err() != nil:
-		return t, context.Cause(ctx)
+		return box, context.Cause(ctx)
 	case ending.OutOfMemory:
 		err = errors.New("its memory limit is too small for a sandbox to start")
 	case ending.LastWords != "":
 		err = errors.New(ending.LastWords)
 	}
-	return t, runtime.StartFailed.Because(err)
+	return box, runtime.StartFailed.Because(err)
 }
 
-// unclosed lets the link end the sandbox without waiting for it: end does the waiting.
+// unclosed lets the link end the sandbox without waiting for it: End does the waiting.
 type unclosed struct{ runtime.Throwaway }
 
 func (u unclosed) Close() error {
@@ -63,18 +63,18 @@ func (u unclosed) Close() error {
 }
 
 // End works after an interruption too, which is when it is needed most.
-func (t Box) End(ctx context.Context) (runtime.Ending, error) {
-	return t.launcher.End(context.WithoutCancel(ctx))
+func (box Box) End(ctx context.Context) (runtime.Ending, error) {
+	return box.launcher.End(context.WithoutCancel(ctx))
 }
 
 // WithFiles gives use a Conn to the throwaway's own workspace and home folder.
-func (t Box) WithFiles(ctx context.Context, use func(snapshot.Conn) error) error {
-	stream, err := t.Files(ctx)
+func (box Box) WithFiles(ctx context.Context, use func(snapshot.Conn) error) error {
+	stream, err := box.Files(ctx)
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	defer context.AfterFunc(ctx, func() { t.Close() })()
+	defer context.AfterFunc(ctx, func() { box.Close() })()
 	err = use(snapshot.NewConn(stream, stream))
 	return cmp.Or(context.Cause(ctx), err)
 }

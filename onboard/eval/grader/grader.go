@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"berth/journal"
+	"berth/onboard/eval/results"
 	"berth/onboard/fault"
 	"berth/onboard/internal/bounded"
 	"berth/onboard/oneshot"
@@ -56,19 +57,9 @@ type Request struct {
 	JudgeStore *state.Store
 }
 
-// A Verdict is what a grader makes of the work.
-type Verdict string
-
-// The verdicts. Void says nothing about the work.
-const (
-	Passed Verdict = "passed"
-	Failed Verdict = "failed"
-	Void   Verdict = "void"
-)
-
 // A Result is a verdict with its grounds.
 type Result struct {
-	Verdict Verdict
+	Verdict results.Verdict
 	Reward  *float64     // nil if the tests gave none
 	Reason  string       // why there is no reward
 	Output  string       // the end of what the tests printed
@@ -131,20 +122,20 @@ func unstarted(ctx context.Context, q Request, err error) (Result, error) {
 	case fault.HasType[oneshot.RouteError](err):
 		return Result{}, &JudgeError{Name: q.Judge, Err: err}
 	case errors.Is(err, throwaway.ErrNoRoom):
-		return Result{Verdict: Failed, Reason: "the work is too large to grade: " + err.Error()}, nil
+		return Result{Verdict: results.Failed, Reason: "the work is too large to grade: " + err.Error()}, nil
 	}
-	return Result{Verdict: Void, Reason: "the grader could not start: " + err.Error()}, nil
+	return Result{Verdict: results.Void, Reason: "the grader could not start: " + err.Error()}, nil
 }
 
 // conclude puts the launcher's evidence before any reward. The exit status of test.sh has no say, as in Harbor.
 func conclude(ended throwaway.Judgement, found rewardFile, err error) Result {
 	switch {
 	case err != nil:
-		return Result{Verdict: Void, Reason: "the grader's sandbox failed: " + err.Error()}
+		return Result{Verdict: results.Void, Reason: "the grader's sandbox failed: " + err.Error()}
 	case ended.Verdict == throwaway.RunOutOfMemory, ended.Verdict == throwaway.RunTimedOut:
-		return Result{Verdict: Failed, Reason: "the grader did not finish: " + ended.Reason}
+		return Result{Verdict: results.Failed, Reason: "the grader did not finish: " + ended.Reason}
 	case found.name == "":
-		return Result{Verdict: Void, Reason: fmt.Sprintf(
+		return Result{Verdict: results.Void, Reason: fmt.Sprintf(
 			"test.sh ended with status %d, and wrote neither reward.json nor reward.txt in /logs/verifier",
 			ended.ExitCode)}
 	}
@@ -152,9 +143,9 @@ func conclude(ended throwaway.Judgement, found rewardFile, err error) Result {
 	reward, err := found.parse()
 	switch {
 	case err != nil:
-		return Result{Verdict: Void, Reason: fmt.Sprintf("the grader's %s cannot be used: %v", found.name, err)}
+		return Result{Verdict: results.Void, Reason: fmt.Sprintf("the grader's %s cannot be used: %v", found.name, err)}
 	case reward >= 1:
-		return Result{Verdict: Passed, Reward: &reward}
+		return Result{Verdict: results.Passed, Reward: &reward}
 	}
-	return Result{Verdict: Failed, Reward: &reward}
+	return Result{Verdict: results.Failed, Reward: &reward}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"berth/onboard/eval/results"
 	"berth/onboard/oneshot"
 	"berth/onboard/option"
 	"berth/onboard/ownership"
@@ -75,7 +76,7 @@ func TestTheTestsRunOnTheWorkAndLeaveNothing(t *testing.T) {
 			s := testbed.NewSite(t, on)
 			s.Write("tests/data/expected", "42\n")
 			q := request(s, `set -e; pwd; ls -A; cmp answer /tests/data/expected; test -O /tests; touch new /tests/new; `+pass)
-			assert.Equal(t, Result{Verdict: Passed, Reward: new(1.0), Output: "/workspace\nanswer"}, grade(s, q))
+			assert.Equal(t, Result{Verdict: results.Passed, Reward: new(1.0), Output: "/workspace\nanswer"}, grade(s, q))
 
 			left, err := filepath.Glob(s.Home.Scratch() + "/*")
 			require.NoError(t, err)
@@ -89,16 +90,16 @@ func TestTheRewardAloneDecides(t *testing.T) {
 	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
 		s.Write("work/logs/verifier/reward.txt", "1")
 		s.Write("work/reward.txt", "1")
-		for script, want := range map[string]Verdict{
-			pass + "; exit 3":     Passed,
-			"sleep 600 & " + pass: Passed,
-			fail + `; echo '{"reward": 1}' > /logs/verifier/reward.json`: Passed,
-			"echo 0.99 > /logs/verifier/reward.txt":                      Failed,
-			"rm -r $PWD/*; chmod 0 .; " + fail:                           Failed,
-			"echo 1":                                                     Void,
-			"mkfifo /logs/verifier/reward.txt":                           Void,
-			"ln -s $PWD/reward.txt /logs/verifier/":                      Void,
-			"rmdir /logs/verifier; ln -s $PWD /logs/verifier":            Void,
+		for script, want := range map[string]results.Verdict{
+			pass + "; exit 3":     results.Passed,
+			"sleep 600 & " + pass: results.Passed,
+			fail + `; echo '{"reward": 1}' > /logs/verifier/reward.json`: results.Passed,
+			"echo 0.99 > /logs/verifier/reward.txt":                      results.Failed,
+			"rm -r $PWD/*; chmod 0 .; " + fail:                           results.Failed,
+			"echo 1":                                                     results.Void,
+			"mkfifo /logs/verifier/reward.txt":                           results.Void,
+			"ln -s $PWD/reward.txt /logs/verifier/":                      results.Void,
+			"rmdir /logs/verifier; ln -s $PWD /logs/verifier":            results.Void,
 		} {
 			q := request(s, script)
 			q.Timeout = time.Minute
@@ -115,7 +116,7 @@ func TestProgramsInTheWorkDoNotStandInForTheGradersOwn(t *testing.T) {
 		}
 		q := request(s, fail)
 		q.Options["env"] = []string{"PATH=/workspace/bin:/usr/bin:/bin"}
-		assert.Equal(t, Result{Verdict: Failed, Reward: new(0.0)}, grade(s, q))
+		assert.Equal(t, Result{Verdict: results.Failed, Reward: new(0.0)}, grade(s, q))
 	})
 }
 
@@ -124,7 +125,7 @@ func TestAGraderSeesNoHostPathAndNoNetwork(t *testing.T) {
 		result := grade(s, request(s, `{ env; cat /proc/self/mountinfo /proc/1/cmdline; ls -l /proc/$$/fd/; } > seen 2>&1
 			grep -aF -e `+filepath.Base(s.Dir)+` -e `+s.Binary+` -e _PROXY -e _BASE_URL seen
 			grep -o '[a-z0-9]*:' /proc/net/dev; `+pass))
-		assert.Equal(t, Result{Verdict: Passed, Reward: new(1.0), Output: "lo:"}, result)
+		assert.Equal(t, Result{Verdict: results.Passed, Reward: new(1.0), Output: "lo:"}, result)
 	})
 }
 
@@ -132,20 +133,20 @@ func TestRunningOutOfTimeOrMemoryFailsWhateverTheReward(t *testing.T) {
 	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
 		q := request(s, pass+"; sleep 600")
 		q.Timeout = time.Second
-		assert.Equal(t, Result{Verdict: Failed, Reason: "the grader did not finish: it was ended at the deadline of 1s"},
+		assert.Equal(t, Result{Verdict: results.Failed, Reason: "the grader did not finish: it was ended at the deadline of 1s"},
 			grade(s, q))
 
 		testbed.NeedRoot(t, "cgroups")
 		q = request(s, "tail /dev/zero; "+pass)
 		q.Options["memory"] = []string{"96m"}
 		result := grade(s, q)
-		assert.Equal(t, Failed, result.Verdict)
+		assert.Equal(t, results.Failed, result.Verdict)
 		assert.Contains(t, result.Reason, "out of memory, at the cap of 98MiB", "the files are beside the cap")
 
 		q = request(s, pass)
 		q.Work.Weight = 1 << 50
 		result = grade(s, q)
-		assert.Equal(t, Failed, result.Verdict)
+		assert.Equal(t, results.Failed, result.Verdict)
 		assert.Contains(t, result.Reason, "too large to grade")
 	})
 }
@@ -156,7 +157,7 @@ func TestAGraderThatCannotStartIsVoidAndOneThatIsInterruptedHasNoVerdict(t *test
 	q := request(s, pass)
 	q.Options["tool"] = []string{"no-such-program"}
 	result := grade(s, q)
-	assert.Equal(t, Void, result.Verdict)
+	assert.Equal(t, results.Void, result.Verdict)
 	assert.Contains(t, result.Reason, "no-such-program")
 
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
@@ -179,7 +180,7 @@ func TestAJudgeIsLentAndItsOutageIsNoVerdict(t *testing.T) {
 
 	result, err := judged("demo")
 	require.NoError(t, err)
-	assert.Equal(t, Passed, result.Verdict)
+	assert.Equal(t, results.Passed, result.Verdict)
 	assert.NotZero(t, result.Used)
 	assert.NotContains(t, result.Output, testbed.Key)
 
@@ -200,7 +201,7 @@ func BenchmarkGrade(b *testing.B) {
 			b.StopTimer()
 			q := request(s, pass)
 			b.StartTimer()
-			require.Equal(b, Passed, grade(s, q).Verdict)
+			require.Equal(b, results.Passed, grade(s, q).Verdict)
 		}
 	})
 	b.Run("run", func(b *testing.B) {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"berth/onboard/eval/results"
 	"berth/onboard/gateway"
 	"berth/onboard/inference"
 	"berth/onboard/inference/router"
@@ -48,7 +49,7 @@ func TestARewardThatIsNoNumberIsVoidAndSaysWhy(t *testing.T) {
 		{"reward.json", `{"a": 1, "b": true}`, `"b": "true" is not a number`},
 	} {
 		result := conclude(throwaway.Judgement{}, rewardFile{c.name, []byte(c.text)}, nil)
-		assert.Equal(t, Void, result.Verdict, c.why)
+		assert.Equal(t, results.Void, result.Verdict, c.why)
 		assert.Nil(t, result.Reward)
 		assert.Contains(t, result.Reason, c.name)
 		assert.Contains(t, result.Reason, c.why)
@@ -62,11 +63,11 @@ func FuzzReward(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		for _, name := range []string{"reward.txt", "reward.json"} {
 			result := conclude(throwaway.Judgement{}, rewardFile{name, text}, nil)
-			require.Equal(t, result.Verdict == Void, result.Reward == nil)
+			require.Equal(t, result.Verdict == results.Void, result.Reward == nil)
 			require.NotContains(t, result.Reason, "\x1b")
 			if result.Reward != nil {
 				require.False(t, math.IsNaN(*result.Reward) || math.IsInf(*result.Reward, 0))
-				require.Equal(t, *result.Reward >= 1, result.Verdict == Passed)
+				require.Equal(t, *result.Reward >= 1, result.Verdict == results.Passed)
 			}
 		}
 	})

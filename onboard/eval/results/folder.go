@@ -166,9 +166,6 @@ func (f *Folder) Plan() Plan { return f.plan }
 // Keeper names the offer, of those that Open was given, that has the surroundings frozen in the plan.
 func (f *Folder) Keeper() string { return f.plan.keeperAmong(f.asked.Offers) }
 
-// Digest returns the digest that the plan is frozen under.
-func (f *Folder) Digest() string { return digestOf(f.plan) }
-
 // UsageDir returns the folder for the ledger that holds an arm to its budget, through all trials and attempts.
 func (f *Folder) UsageDir(arm string) string { return filepath.Join(f.dir, "usage", arm) }
 

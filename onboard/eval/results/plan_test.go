@@ -37,14 +37,14 @@ func TestTasksArmsAndTrialsCanBeAdded(t *testing.T) {
 	f := open(t, dir, plan)
 	require.Len(t, f.Pending(), 11)
 	require.Equal(t, []Key{{"abs", "small", 1}, {"abs", "nop", 1}, {"sum", "nop", 1}, {"abs", "small", 2}}, f.Pending()[:4])
-	digest := f.Digest()
+	digest := digestOf(f.Plan())
 	f.Close()
 
 	// Asking for less runs less, and loses nothing.
 	plan.Arms, plan.Trials = plan.Arms[1:], 1
 	f = open(t, dir, plan)
 	require.Equal(t, []Key{{"abs", "nop", 1}, {"sum", "nop", 1}}, f.Pending())
-	require.Equal(t, digest, f.Digest())
+	require.Equal(t, digest, digestOf(f.Plan()))
 	require.Len(t, f.Finished(), 1)
 }
 

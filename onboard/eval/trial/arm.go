@@ -96,7 +96,7 @@ func (a Arm) In(other Arm) Arm {
 	if !a.IsBuiltin() {
 		return a
 	}
-	a = builtinArm(a.builtin, other.environment("allow", "proxy", "ca-file", "storage", "storage-class"))
+	a = builtinArm(a.builtin, other.environment("allow", "proxy", "ca-file", "storage"))
 	a.cluster = other.cluster
 	return a
 }

@@ -31,7 +31,6 @@ type Outcome struct {
 	Reason string
 	Usage  usage.Totals  // of the turn
 	Took   time.Duration // the turn alone
-	Taped  bool          // Request.Tape was written
 }
 
 // judge returns the ending for an error of the turn or of saving its work, or no ending if the eval has to stop.

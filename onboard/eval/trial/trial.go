@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -194,8 +193,7 @@ func (t *trial) work(ctx context.Context, outcome *Outcome) error {
 
 	turn := agent.Turn{Prompt: t.Task.Instruction, Timeout: min(limit, t.row.Settings.TurnTimeout.Or(limit))}
 	made, err := replay.Record(ctx, t.store, t.name, turn, t.Tape, t.sink)
-	_, noTape := os.Stat(t.Tape)
-	outcome.Usage, outcome.Taped = made.Traffic.Used, noTape == nil
+	outcome.Usage = made.Traffic.Used
 	return blameSilence(err, made.Traffic, turn.Timeout)
 }
 

@@ -125,7 +125,7 @@ func TestEachArmWorksOnTheFirstFiles(t *testing.T) {
 
 		outcome, files := r.finish(r.arm("env: [OWN=arm, ASKED=arm]"), given)
 		assert.Equal(t, map[string]string{"workspace/.seed": "4", "workspace/answer": "4 arm task\n"}, files)
-		assert.True(t, outcome.Taped)
+
 		assert.EqualValues(t, 2, outcome.Usage.Requests)
 
 		outcome, files = r.finish(r.builtin(Oracle), given)

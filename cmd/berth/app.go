@@ -51,6 +51,9 @@ func (a *app) action(
 	work func(ctx context.Context, store state.Store, args []string) error,
 ) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
+		if err := refuseEmptyFlags(cmd); err != nil {
+			return err
+		}
 		store, err := locate()
 		if err != nil {
 			return err

@@ -80,6 +80,7 @@ func (a *app) ask() *cobra.Command {
 		turn.Timeout = time.Duration(limit)
 		return err
 	})
+	hintAtDash(cmd, "a prompt that starts with a dash goes after --, as in `berth ask demo -- \"- item\"`")
 	a.jsonFlag(cmd)
 	a.nameFlag(cmd)
 	return cmd

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 )
 
@@ -13,10 +15,10 @@ func (a *app) connect() *cobra.Command {
 		Annotations: map[string]string{passesStatus: ""},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			store, err := locate()
-			if err != nil {
+			if err = cmp.Or(refuseEmptyFlags(cmd), err); err != nil {
 				return err
 			}
-			name, err := a.nameOrNearby(store, args, "connect")
+			name, err := a.nameOrNearby(cmd, store, args)
 			if err != nil {
 				return err
 			}

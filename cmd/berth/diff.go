@@ -26,13 +26,14 @@ func (a *app) reviewRequest(name string) repo.Request {
 
 func (a *app) diff() *cobra.Command {
 	var stat, noPager bool
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use: "diff [NAME]", Short: "Show what the agent changed in its clone",
 		Long: "Show all that changed in the clone since it was handed over, merged or applied, committed or not.\n" +
 			"In a pipe or a file, the output is a patch for `git apply`.\n" + nameMayBeLeftOut,
 		Example: "  berth diff\n  berth diff fix --stat",
 		RunE: a.action(func(ctx context.Context, store state.Store, args []string) error {
-			name, err := a.nameOrNearby(store, args, "diff")
+			name, err := a.nameOrNearby(cmd, store, args)
 			if err != nil {
 				return err
 			}
@@ -74,10 +75,12 @@ func (a *app) diff() *cobra.Command {
 	return cmd
 }
 
-// page shows text in the pager that git would use, and reports whether there is one.
+// page shows text in the pager of the user's own git settings, and reports whether there is one.
 func (a *app) page(text string) bool {
 	pager := cmp.Or(os.Getenv("PAGER"), "less")
-	if named, err := exec.Command("git", "var", "GIT_PAGER").Output(); err == nil { //nolint:noctx // It ends at once.
+	ask := exec.Command("git", "var", "GIT_PAGER") //nolint:noctx // It ends at once.
+	ask.Dir = "/"                                  // The current folder may be a repository whose settings an agent wrote.
+	if named, err := ask.Output(); err == nil {
 		pager = strings.TrimSpace(string(named))
 	}
 	words := strings.Fields(pager)

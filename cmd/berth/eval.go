@@ -31,8 +31,6 @@ func (a *app) eval() *cobra.Command {
 			return errors.New("give one folder of tasks, and --arm before each arm")
 		case len(args) == 0 || args[0] == "":
 			return errors.New("give the folder of a task, or a folder of tasks")
-		case cmd.Flags().Changed("judge") && request.Judge == "": // An unset shell variable gives "".
-			return errors.New("--judge is empty")
 		}
 		request.Tasks = args[0]
 		return a.runEval(ctx, store, request)

@@ -39,9 +39,7 @@ func (a *app) exec() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVarP(&noTerminal, "no-tty", "T", false, "give the command no terminal")
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return fmt.Errorf("%w; a command with flags of its own goes after --, as in `berth exec demo -- ls -l`", err)
-	})
+	hintAtDash(cmd, "a command with flags of its own goes after --, as in `berth exec demo -- ls -l`")
 	a.nameFlag(cmd)
 	return cmd
 }

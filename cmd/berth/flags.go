@@ -1,11 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"berth/onboard/fault"
 	"berth/onboard/option"
 )
 
@@ -66,4 +69,25 @@ func (v optionValue) String() string { return strings.Join(v.options[v.flag.Name
 func (v optionValue) Set(text string) error {
 	v.options[v.flag.Name] = append(v.options[v.flag.Name], text)
 	return nil
+}
+
+// refuseEmptyFlags keeps a script's unset variable from passing for a flag that was left out. Without it,
+// `berth pair demo --revoke "$ID"` would make a pairing code. The planner checks a sandbox's settings itself.
+func refuseEmptyFlags(cmd *cobra.Command) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Value.Type() == "string" && flag.Value.String() == "" && flag.Name != "conversation" { // That one may be none.
+			err = fmt.Errorf("--%s is empty", flag.Name)
+		}
+	})
+	return err
+}
+
+// hintAtDash adds to a command's errors about flags what should come after "--" instead.
+func hintAtDash(cmd *cobra.Command, hint string) {
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if fault.HasType[*pflag.NotExistError](err) || fault.HasType[*pflag.InvalidSyntaxError](err) {
+			return fmt.Errorf("%w; %s", err, hint)
+		}
+		return err
+	})
 }

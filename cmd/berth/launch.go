@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (a *app) launch() *cobra.Command {
 		Annotations: map[string]string{passesStatus: ""},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			store, err := locate()
-			if err != nil {
+			if err = cmp.Or(refuseEmptyFlags(cmd), err); err != nil {
 				return err
 			}
 			if a.name == "" && (len(args) == 0 || cmd.ArgsLenAtDash() == 0) {
@@ -63,9 +64,7 @@ func (a *app) launch() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&request.another, "new", false, "start another interface, beside any that is running")
 	cmd.Flags().BoolVar(&a.json, "json", false, "print Berth's own errors as JSON")
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return fmt.Errorf("%w; the agent's own flags go after --, as in `berth launch work -- --continue`", err)
-	})
+	hintAtDash(cmd, "the agent's own flags go after --, as in `berth launch work -- --continue`")
 	a.nameFlag(cmd)
 	return cmd
 }

@@ -25,7 +25,7 @@ func (a *app) logs() *cobra.Command {
 		Long:    "Show the requests that a sandbox has made, without their content.\n" + nameMayBeLeftOut,
 		Example: "  berth logs demo\n  berth logs demo --json",
 		RunE: a.action(func(ctx context.Context, store state.Store, args []string) error {
-			name, err := a.nameOrNearby(store, args, "logs")
+			name, err := a.nameOrNearby(cmd, store, args)
 			if err != nil {
 				return err
 			}

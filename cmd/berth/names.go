@@ -41,6 +41,8 @@ func (a *app) onlyName(args []string, optional bool) (string, error) {
 	case len(rest) == 1 && rest[0] == name && a.name != "":
 	case len(rest) > 0:
 		return "", fmt.Errorf("expected one name, and got %d", len(rest)+1)
+	case name == "" && len(args) > 0: // A script's unset variable must not stand for the nearest sandbox, or for all.
+		return "", errors.New("the name is empty; `berth list` shows the sandboxes")
 	case name == "" && !optional:
 		return "", errors.New("name a sandbox; `berth list` shows them")
 	}
@@ -67,19 +69,17 @@ func (a *app) nameOrAll(args []string, all func() ([]string, error)) ([]string, 
 const nameMayBeLeftOut = "Inside the repository you can leave out NAME, if only one sandbox has it."
 
 // nameOrNearby is onlyName for a command whose NAME may be left out inside a repository.
-// command is what to repeat with a name, without "berth".
-func (a *app) nameOrNearby(store state.Store, args []string, command ...string) (string, error) {
+func (a *app) nameOrNearby(cmd *cobra.Command, store state.Store, args []string) (string, error) {
 	name, err := a.onlyName(args, true)
 	if name != "" || err != nil {
 		return name, err
 	}
-	if len(args) > 0 { // An empty variable in a script must not choose a sandbox.
-		return "", errors.New("the name is empty; `berth list` shows the sandboxes")
-	}
-	return nearbyName(store, command...)
+
+	return nearbyName(store, asTyped(cmd, nil)...)
 }
 
 // nearbyName returns the one sandbox that has the repository around the current folder.
+// command is what to repeat with a name, without "berth".
 func nearbyName(store state.Store, command ...string) (string, error) {
 	var names []string
 	dir, err := os.Getwd()

@@ -15,7 +15,8 @@ import (
 
 func (a *app) pair() *cobra.Command {
 	var revoke string
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use: "pair NAME", Short: "Make a code that lets someone talk to the agent in a chat",
 		Long: "Make a code that lets someone talk to the agent in a chat. They send it to the bot.\n" +
 			"The code works once, and is printed with the time when it expires.",
@@ -33,7 +34,7 @@ func (a *app) pair() *cobra.Command {
 			}
 			switch {
 			case err != nil:
-				return remedy.Explain(err, name, "pair")
+				return remedy.Explain(err, name, asTyped(cmd, args)...)
 			case a.json:
 				a.printJSON(pairJSON{name, pairing, revoke})
 			case pairing != nil:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"berth/onboard/fault"
 	"berth/onboard/remedy"
 	"berth/onboard/repo"
 	"berth/onboard/state"
@@ -17,18 +18,15 @@ import (
 
 func (a *app) pull() *cobra.Command {
 	var apply bool
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use: "pull [NAME]", Short: "Bring the agent's work back as a branch",
 		Long: "Make or move the branch berth/NAME in your repository, with uncommitted work as a last commit.\n" +
 			"The agent's other branches, tags and stashes are kept under refs/berth/NAME.\n" +
 			"Without --apply, no file, setting or branch of yours changes.\n" + nameMayBeLeftOut,
 		Example: "  berth pull fix && git merge berth/fix\n  berth pull --apply",
 		RunE: a.action(func(ctx context.Context, store state.Store, args []string) error {
-			var flags []string
-			if apply {
-				flags = []string{"--apply"}
-			}
-			name, err := a.nameOrNearby(store, args, append([]string{"pull"}, flags...)...)
+			name, err := a.nameOrNearby(cmd, store, args)
 			if err != nil {
 				return err
 			}
@@ -36,7 +34,7 @@ func (a *app) pull() *cobra.Command {
 			pulled, err := repo.Pull(ctx, store, a.reviewRequest(name), apply)
 			switch {
 			case err != nil:
-				again := append([]string{"pull", name}, flags...)
+				again := fault.NewCommandLine("pull", name).WithIf(apply, "--apply").Args()
 				return remedy.Explain(err, name, remedy.WithWait(time.Duration(a.wait), again...)...)
 			case a.json:
 				a.printJSON(pulled)

@@ -13,14 +13,15 @@ import (
 )
 
 func (a *app) push() *cobra.Command {
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use: "push [NAME]", Short: "Send your branches into the sandbox's clone",
 		Long: "Send the branches of your repository into the sandbox's clone, as host/BRANCH, " +
 			"for the agent to merge.\n" +
 			"No file or branch of the agent's changes, and your uncommitted work stays out.\n" + nameMayBeLeftOut,
 		Example: "  berth push fix\n  berth push && berth ask fix \"Rebase on host/main\"",
 		RunE: a.action(func(ctx context.Context, store state.Store, args []string) error {
-			name, err := a.nameOrNearby(store, args, "push")
+			name, err := a.nameOrNearby(cmd, store, args)
 			if err != nil {
 				return err
 			}

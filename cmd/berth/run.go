@@ -35,11 +35,7 @@ func (a *app) runCommand() *cobra.Command {
 		if namesSandbox := cmd.ArgsLenAtDash() < 0 && len(args) > 1 && args[1] == "--"; len(args) == 0 || namesSandbox {
 			return errors.New("give a command, and before it only flags, as in `berth run --copy . -- make test`")
 		}
-		for _, flag := range []string{"copy", "route", "timeout"} { // An unset shell variable gives "".
-			if f := cmd.Flags().Lookup(flag); f.Changed && f.Value.String() == "" {
-				return fmt.Errorf("--%s is empty", flag)
-			}
-		}
+
 		request.Argv = args
 		return a.runOneshot(ctx, store, request)
 	})

@@ -64,9 +64,7 @@ func (a *app) send() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&m.Files, "file", nil, "send the file `F` too (repeatable)")
 	cmd.Flags().StringVar(&m.To, "to", "", "send to the user with this `ID` (default: the only one who may talk)")
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return fmt.Errorf("%w; a text that starts with a dash goes after --", err)
-	})
+	hintAtDash(cmd, "a text that starts with a dash goes after --")
 	a.jsonFlag(cmd)
 	a.nameFlag(cmd)
 	return cmd

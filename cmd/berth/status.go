@@ -13,13 +13,14 @@ import (
 )
 
 func (a *app) status() *cobra.Command {
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use: "status [NAME]", Short: "Show a sandbox's status and settings",
 		Long: "Show a sandbox's status and settings. This changes nothing, and exits 0 even if it is broken.\n" +
 			"In a script, read `status` from the output of --json.\n" + nameMayBeLeftOut,
 		Example: "  berth status demo\n  berth status demo --json",
 		RunE: a.action(func(ctx context.Context, store state.Store, args []string) error {
-			name, err := a.nameOrNearby(store, args, "status")
+			name, err := a.nameOrNearby(cmd, store, args)
 			if err != nil {
 				return err
 			}

@@ -19,7 +19,8 @@ import (
 func (a *app) undo() *cobra.Command {
 	var q files.UndoRequest
 	var yes bool
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use: "undo [NAME]", Short: "Go back to before the latest turn or launch",
 		Long: "Take the files and the conversation back to before the latest turn or launch, in a sandbox that has a\n" +
 			"repository. Run it again to go further back. What runs in the sandbox is ended.\n" + nameMayBeLeftOut,
@@ -28,7 +29,7 @@ func (a *app) undo() *cobra.Command {
 			if q.Redo && q.Further {
 				return errors.New("give --redo or --further, not both")
 			}
-			if q.Name, err = a.nameOrNearby(store, args, "undo"); err != nil {
+			if q.Name, err = a.nameOrNearby(cmd, store, args); err != nil {
 				return err
 			}
 			q.Wait = time.Duration(a.wait)

@@ -73,8 +73,12 @@ func (c CommandLine) Has(name string) bool { return slices.Contains(c.flagNames(
 // Value returns the last value of a flag, or "" if it has none.
 func (c CommandLine) Value(name string) (value string) {
 	for _, f := range slices.Concat(c.flags, c.settings) {
-		if f.name == name && len(f.words) > 1 {
+		switch {
+		case f.name != name:
+		case len(f.words) > 1:
 			value = f.words[len(f.words)-1]
+		default:
+			_, value, _ = strings.Cut(f.words[0], "=")
 		}
 	}
 	return value

@@ -10,6 +10,7 @@ import (
 	"berth/fingerprint"
 	"berth/onboard/fault"
 	"berth/onboard/internal/npm"
+	"berth/onboard/option"
 	"berth/runtime"
 	"berth/runtime/hosttool"
 )
@@ -60,7 +61,7 @@ func (p *Draft) checkTool(ctx context.Context, tool fingerprint.Tool) error {
 			}
 		}
 	}
-	if !p.Options.Has("tool", "agent", "api-key-file") {
+	if !p.Options.Has("tool", "agent", "api-key-file", option.CredentialFile) {
 		return nil
 	}
 

@@ -65,3 +65,13 @@ func TestOtherProgramsAreNodeAndWhatTheProjectCallsFor(t *testing.T) {
 	assert.Equal(t, []string{"node", "cargo"}, names("mount=DIR/app:/app"))
 	assert.Equal(t, []string{"cargo"}, names("mount=DIR/app:/app tool=node"))
 }
+
+func TestACredentialsFileInAnEarlierToolIsRefused(t *testing.T) {
+	f := newFixture(t)
+	f.install("kit", "1")
+	f.onboard(f.flags("provider=echo tool=kit"))
+	f.write("kits/kit1/lib/token", "ghp_0123456789abcdefghij")
+
+	_, err := f.try(f.flags("credential-file=GITHUB_TOKEN=DIR/kits/kit1/lib/token"), "")
+	assert.ErrorContains(t, err, "could read the key")
+}

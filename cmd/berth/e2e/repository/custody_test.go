@@ -65,6 +65,8 @@ func TestTheNameMayBeLeftOutInsideTheRepository(t *testing.T) {
 		assert.Contains(t, said, "demo and other each have this repository")
 		assert.Contains(t, said, "berth "+command+" demo")
 	}
+	_, said = runIn(s, "app", "undo", "--redo")
+	assert.Contains(t, said, "berth undo demo --redo")
 }
 
 func TestDestroyKeepsWorkThatWasNeverPulled(t *testing.T) {

@@ -126,6 +126,11 @@ func TestADiffHidesNothingCannotDriveATerminalAndApplies(t *testing.T) {
 	s.Write("patch", text)
 	require.Equal(t, s.Sh("cat a.txt bin e*"), atHome(s, "git apply ../patch; cat a.txt bin e*"))
 
+	// The settings of a repository around the current folder may be an agent's, and choose no program.
+	s.Write(".git/HEAD", "ref: refs/heads/main\n")
+	s.Write(".git/objects/info/packs", "")
+	s.Write(".git/refs/heads/.keep", "")
+	s.Write(".git/config", "[core]\npager = sed s/^/local:/\n")
 	paged := harness.StartInTerminal(t, s.With("PAGER=sed s/^/paged:/", "TERM=xterm"), "diff", "demo")
 	paged.Expect("paged:")
 	paged.Ends(0)

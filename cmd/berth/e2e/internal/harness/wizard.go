@@ -27,7 +27,6 @@ const (
 	AskDotfiles = "Which of your files should it get a copy of?"
 	AskAllow    = "Which services may it reach?"
 	AskMenu     = "What should change in"
-	AskApply    = "Apply this to"
 	AskDrift    = "This change needs a new sandbox"
 
 	KeyUp     = "\x1b[A"

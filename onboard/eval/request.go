@@ -144,7 +144,7 @@ func checkOutside(out string, t task.Task) error {
 	if err != nil {
 		return fault.BadValue("out", out, err)
 	}
-	for _, part := range []string{t.Workspace, t.Tests, t.Solution, t.Environment.Build.Context} {
+	for _, part := range []string{t.Workspace, t.Tests.Dir, t.Solution.Dir, t.Environment.Build.Context} {
 		if part != "" && isWithin(dir, part) {
 			return fault.UsageError{Err: fmt.Errorf("--out %s is among the files of the task %s", out, t.Name)}
 		}

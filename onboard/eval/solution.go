@@ -8,13 +8,13 @@ import (
 	"berth/onboard/eval/task"
 )
 
-// pendingChecks returns a check of its own solution for each task that has trials to run, and has had no check yet.
+// pendingChecks returns a check of its own solution for each task that has trials to run, and is still owed one.
 func (r *runner) pendingChecks(pending []results.Key) (checks []results.Key) {
 	seen := map[string]bool{}
 	for _, key := range pending {
-		t, check := r.tasks[key.Task], results.CheckOf(key.Task)
-		if !seen[t.Name] && t.Solution != "" && t.Unsupported == "" && r.folder.Trial(check).Grade == nil {
-			checks = append(checks, check)
+		t := r.tasks[key.Task]
+		if !seen[t.Name] && t.Solution.Dir != "" && t.Unsupported == "" && r.folder.OwesCheck(t.Name) {
+			checks = append(checks, results.CheckOf(t.Name))
 		}
 		seen[t.Name] = true
 	}

@@ -10,6 +10,7 @@ import (
 
 	"berth/journal"
 	"berth/onboard/eval/results"
+	"berth/onboard/eval/task"
 	"berth/onboard/fault"
 	"berth/onboard/internal/bounded"
 	"berth/onboard/oneshot"
@@ -47,8 +48,8 @@ type Request struct {
 	Aliases map[string]string
 	// Work is the agent's snapshot, of which only the workspace is taken. Grade releases it.
 	Work throwaway.Packet
-	// Tests is the folder of this machine that has test.sh.
-	Tests string
+	// Tests has test.sh.
+	Tests task.Scripts
 	// Timeout is the deadline of test.sh. It is that of `berth run` if zero.
 	Timeout time.Duration
 	// Judge names the sandbox whose model the tests may use, if any.
@@ -70,11 +71,11 @@ type Result struct {
 // *JudgeError, a failure to write in the state folder, or the context's cause.
 func Grade(ctx context.Context, store state.Store, q Request, sink report.Sink) (Result, error) {
 	job, box, err := start(ctx, store, q, sink)
-	if err != nil {
-		return unstarted(ctx, q, err)
-	}
 	if job.Model != nil {
 		defer job.Model.Close()
+	}
+	if err != nil {
+		return unstarted(ctx, q, err)
 	}
 
 	var found rewardFile
@@ -96,20 +97,27 @@ func Grade(ctx context.Context, store state.Store, q Request, sink report.Sink) 
 }
 
 func start(ctx context.Context, store state.Store, q Request, sink report.Sink) (throwaway.Job, throwaway.Box, error) {
-	tests, err := throwaway.PackFolder(ctx, store, q.Tests, report.NewReporter(sink).Warn)
+	tests, err := throwaway.PackFolder(ctx, store, q.Tests.Dir, report.NewReporter(sink).Warn)
 	if err != nil {
 		q.Work.Release()
 		return throwaway.Job{}, throwaway.Box{}, err
 	}
 
 	tests.Dir = testsDir
-	return oneshot.Start(ctx, store, oneshot.Request{
+	job, box, err := oneshot.Start(ctx, store, oneshot.Request{
 		Options: q.Options, Aliases: q.Aliases, Untrusted: !q.OwnImage, Route: q.Judge, Lender: q.JudgeStore,
 		Timeout: cmp.Or(q.Timeout, throwaway.DefaultRunTimeout).String(),
 		Packet:  q.Work, Overlay: tests,
 		// The workspace is listed so that it starts empty: a file of the image that the agent deleted must not return.
 		Folders: []string{runtime.Workspace, testsDir, logsDir},
 	}, sink)
+	if err != nil {
+		return job, box, err
+	}
+	if err = q.Tests.Convert(ctx, box.Client, testsDir); err != nil {
+		_, _ = box.End(ctx)
+	}
+	return job, box, err
 }
 
 // unstarted says whom a grader that did not start counts against.

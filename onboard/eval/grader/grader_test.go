@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"berth/onboard/eval/results"
+	"berth/onboard/eval/task"
 	"berth/onboard/oneshot"
 	"berth/onboard/option"
 	"berth/onboard/ownership"
@@ -54,7 +55,8 @@ func request(s *testbed.Site, script string) Request {
 	dir := filepath.Dir(s.Write("work/answer", "42\n"))
 	work, err := throwaway.PackFolder(s.T.Context(), storeOf(s), dir, func(string) {})
 	require.NoError(s.T, err)
-	q := Request{Options: option.Options{}, Work: work, Tests: filepath.Dir(s.Write("tests/test.sh", script))}
+	tests := task.Scripts{Dir: filepath.Dir(s.Write("tests/test.sh", script))}
+	q := Request{Options: option.Options{}, Work: work, Tests: tests}
 	for flags := s.SandboxFlags(); len(flags) > 0; flags = flags[2:] {
 		q.Options[strings.TrimPrefix(flags[0], "--")] = flags[1:2]
 	}

@@ -26,8 +26,8 @@ type Attempt struct {
 	folder *Folder
 }
 
-// Begin starts an attempt at a trial that has no grade, and fences out the earlier ones. If the trial has a turn, only
-// the grading is left to do. Otherwise the files that earlier attempts left are removed.
+// Begin starts an attempt at a trial or a check that is still owed, and fences out the earlier ones. If the trial has
+// a turn, only the grading is left to do. Otherwise the files that earlier attempts left are removed.
 func (f *Folder) Begin(key Key) (*Attempt, error) {
 	inputs, planned := f.inputsOf(key)
 	if !planned {

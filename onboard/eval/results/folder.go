@@ -179,6 +179,12 @@ func (f *Folder) Pending() (keys []Key) {
 	return keys
 }
 
+// OwesCheck reports whether it is still unknown if a task's own solution passes.
+func (f *Folder) OwesCheck(task string) bool {
+	check := f.Trial(CheckOf(task))
+	return check.Grade == nil || isVoidCheck(check.Key, check.Grade)
+}
+
 // Finished returns every trial that has a grade, by task, arm and number. It includes those of earlier runs' arms.
 func (f *Folder) Finished() (trials []Trial) {
 	for _, task := range f.plan.Tasks {

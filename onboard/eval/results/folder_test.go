@@ -231,3 +231,24 @@ func BenchmarkFolder(b *testing.B) {
 		})
 	}
 }
+
+func TestOnlyAVoidCheckIsRunAgain(t *testing.T) {
+	dir, task := t.TempDir(), aPlan().Tasks[0].Name
+	f := open(t, dir, aPlan())
+	trial := f.Pending()[0]
+	require.NoError(t, takeTurn(t, f, CheckOf(task)).Finish(Grade{Verdict: Void}))
+	require.NoError(t, takeTurn(t, f, trial).Finish(Grade{Verdict: Void}))
+	f.Close()
+
+	f = open(t, dir, aPlan())
+	_, err := f.Begin(trial)
+	require.ErrorContains(t, err, "has a result already")
+	require.True(t, f.OwesCheck(task))
+	require.NoError(t, takeTurn(t, f, CheckOf(task)).Finish(Grade{Verdict: Failed}))
+	f.Close()
+
+	f = open(t, dir, aPlan())
+	require.False(t, f.OwesCheck(task))
+	_, err = f.Begin(CheckOf(task))
+	require.ErrorContains(t, err, "has a result already")
+}

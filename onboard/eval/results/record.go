@@ -76,10 +76,13 @@ func (p progress) after(record journal.Record, key Key, inputs string) (progress
 			return p, fmt.Errorf("it is a copy of %s", r.Key)
 		case r.Inputs != inputs:
 			return p, errors.New("it was run with another task, arm or judge than the plan has")
-		case p.grade != nil:
+		case p.grade != nil && !isVoidCheck(key, p.grade):
 			return p, errors.New("the trial has a result already")
 		case r.Attempt != p.attempt+1:
 			return p, fmt.Errorf("attempt %d follows attempt %d", r.Attempt, p.attempt)
+		}
+		if p.grade != nil {
+			p = progress{}
 		}
 		p.attempt = r.Attempt
 

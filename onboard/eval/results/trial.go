@@ -18,6 +18,12 @@ type Key struct {
 // but is in no list of trials.
 func CheckOf(task string) Key { return Key{Task: task, Arm: "oracle"} }
 
+// isVoidCheck reports whether a grade is that of a check which says nothing about its task, as when an image could
+// not be pulled. Such a check can be run again, from its start.
+func isVoidCheck(key Key, grade *Grade) bool {
+	return key == CheckOf(key.Task) && grade.Verdict == Void
+}
+
 func (k Key) String() string { return fmt.Sprintf("trial %d of %s on %s", k.Trial, k.Arm, k.Task) }
 
 // A Verdict is how a trial ended.

@@ -51,21 +51,21 @@ func (f folder) text(ctx context.Context, name string, limit int64) (string, err
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 }
 
-// digest returns the digest of a folder in the task, or "" if it is not there.
-// It covers what git keeps, so that another clone of the tasks is no drift.
-func (f folder) digest(ctx context.Context, name string) (string, error) {
+// scan lists a folder in the task, or returns nil if it is not there.
+// It keeps only what git keeps, so that another clone of the tasks is no drift.
+func (f folder) scan(ctx context.Context, name string) (fingerprint.Tree, error) {
 	switch info, err := os.Lstat(f.path(name)); {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", nil
+		return nil, nil
 	case err != nil:
-		return "", err
+		return nil, err
 	case !info.IsDir():
-		return "", fmt.Errorf("%s must be a folder, and not a file or a link", name)
+		return nil, fmt.Errorf("%s must be a folder, and not a file or a link", name)
 	}
 
 	tree, err := fingerprint.ScanFolder(ctx, f.path(name))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	for name, entry := range tree {
 		if entry.Mode.IsDir() || slices.ContainsFunc(strings.Split(name, "/"), isLitter) {
@@ -75,7 +75,7 @@ func (f folder) digest(ctx context.Context, name string) (string, error) {
 		entry.Mode &= fs.ModeType | 0o100
 		tree[name] = entry
 	}
-	return tree.Digest(), nil
+	return tree, nil
 }
 
 // isLitter is true of what appears when someone only opens a folder, or tries its tests.

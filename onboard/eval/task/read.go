@@ -1,7 +1,6 @@
 package task
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,7 +14,6 @@ import (
 
 	"berth/fingerprint"
 	"berth/onboard/fault"
-	"berth/onboard/internal/textfile"
 )
 
 // The parts of a task.
@@ -81,13 +79,13 @@ func (t Task) CheckUnchanged(ctx context.Context) error {
 }
 
 func (t *Task) readFolders(ctx context.Context, f folder) error {
-	for _, name := range []string{environmentDir, workspaceDir, testsDir, solutionDir} {
-		digest, err := f.digest(ctx, name)
+	for _, name := range []string{environmentDir, workspaceDir} {
+		tree, err := f.scan(ctx, name)
 		if err != nil {
 			return err
 		}
-		if digest != "" {
-			t.Digests[name] = digest
+		if tree != nil {
+			t.Digests[name] = tree.Digest()
 		}
 	}
 	if t.Digests[workspaceDir] != "" {
@@ -145,45 +143,6 @@ func (t *Task) readInstruction(ctx context.Context, f folder) error {
 	}
 	t.Digests[instructionFile] = fingerprint.Sum([]byte(t.Instruction))
 	return nil
-}
-
-func (t *Task) readScripts(ctx context.Context, f folder) error {
-	found, err := t.checkScript(ctx, f, testScript, "a grader has no network and is not root")
-	if err != nil {
-		return err
-	}
-	if !found {
-		return errors.New(testScript + " is missing")
-	}
-	t.Tests = f.path(testsDir)
-
-	found, err = t.checkScript(ctx, f, solveScript, "the solution has no network and is not root")
-	if found {
-		t.Solution = f.path(solutionDir)
-	}
-	return err
-}
-
-// checkScript refuses a script that a shell would misread, and notes one that seems to download what it needs.
-func (t *Task) checkScript(ctx context.Context, f folder, name, lacks string) (found bool, err error) {
-	if found, err := f.hasFile(name); !found {
-		return false, err
-	}
-	script, err := textfile.ReadBytes(ctx, f.path(name), maxScript)
-	if err != nil {
-		return false, err
-	}
-
-	firstLine, _, _ := bytes.Cut(script, []byte("\n"))
-	if bytes.HasSuffix(firstLine, []byte("\r")) || bytes.ContainsRune(firstLine, 0) {
-		return false, fmt.Errorf("%s has Windows line ends or is UTF-16, which a shell misreads: save it as UTF-8 with LF", name)
-	}
-
-	downloads := regexp.MustCompile(`(?m)^[^#\n]*?\b(apt-get|apt install|apk add|pip3? install|npm install|uvx|curl|wget)\b`)
-	if match := downloads.FindSubmatch(script); match != nil {
-		t.notef("%s runs %s, but %s", name, match[1], lacks)
-	}
-	return true, nil
 }
 
 func (t *Task) notef(format string, args ...any) {

@@ -15,9 +15,9 @@ type Task struct {
 	Name        string // the folder's
 	Instruction string
 
-	Tests     string // the folder that has test.sh
-	Solution  string // the folder that has solve.sh, or empty
-	Workspace string // the folder of first files, or empty
+	Tests     Scripts // test.sh and the files beside it
+	Solution  Scripts // solve.sh and the files beside it; zero if the task has none
+	Workspace string  // the folder of first files, or empty
 
 	Environment Environment
 	Agent       Phase

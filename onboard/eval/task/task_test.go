@@ -81,11 +81,11 @@ func TestWhatIsNoFolderOfTasksIsRefused(t *testing.T) {
 func TestTheSmallestTaskHasDefaults(t *testing.T) {
 	task := taskWith(t, nil)
 	assert.Equal(t, "Do it.", task.Instruction)
-	assert.FileExists(t, task.Tests+"/test.sh")
+	assert.FileExists(t, task.Tests.Dir+"/test.sh")
 	assert.Equal(t, Phase{Timeout: DefaultTimeout}, task.Agent)
 	assert.Equal(t, Phase{Timeout: DefaultTimeout}, task.Verifier)
 	assert.Zero(t, task.Environment)
-	assert.Empty(t, task.Solution+task.Workspace+task.Unsupported)
+	assert.Empty(t, task.Solution.Dir+task.Workspace+task.Unsupported)
 }
 
 func TestTheInstructionLosesOnlyItsLeadingCanary(t *testing.T) {
@@ -125,8 +125,7 @@ func TestABadTaskIsRefusedWithItsCause(t *testing.T) {
 		"instruction.md must be a file":      {instructionFile: "-> " + outside + "/instruction.md"},
 		"tests/test.sh must be a file":       {testScript: "-> ../instruction.md"},
 		"workspace must be a folder":         {workspaceDir: "-> tests"},
-		"test.sh has Windows line ends":      {testScript: "true\r\n"},
-		"solve.sh has Windows line ends":     {solveScript: "\xff\xfea\x00"},
+		"solve.sh, line 1: it is not UTF-8":  {solveScript: "a\x00b\x00"},
 		"64 KiB":                             {configFile: strings.Repeat("\n", maxConfig+1)},
 		"1 MiB":                              {instructionFile: strings.Repeat("a", maxInstruction+1)},
 		"task.toml: line 2":                  {configFile: "[agent]\ntimeout_sec ="},
@@ -307,4 +306,17 @@ func FuzzConfigure(f *testing.F) {
 		memory := task.Environment.Limits.Memory
 		require.True(t, memory == 0 || memory >= fingerprint.MinMemory)
 	})
+}
+
+func TestScriptsThatWereSavedForWindowsAreTheSameTask(t *testing.T) {
+	clean := taskWith(t, files{testScript: "a\nb\n", "tests/lib/x.sh": "c\n", "tests/data": "d\r\n", solveScript: "e\n"})
+	windows := taskWith(t, files{
+		testScript: "\ufeffa\r\nb\r\n", "tests/lib/x.sh": "c\r\n", "tests/data": "d\r\n",
+		solveScript: "\xff\xfee\x00\r\x00\n\x00",
+	})
+	assert.Equal(t, clean.Digests, windows.Digests)
+	assert.Equal(t, map[string]string{"test.sh": "a\nb\n", "lib/x.sh": "c\n"}, windows.Tests.converted)
+	assert.Equal(t, map[string]string{"solve.sh": "e\n"}, windows.Solution.converted)
+
+	assert.Empty(t, taskWith(t, files{"tests/sample.sh": "data\r\n"}).Tests.converted)
 }

@@ -70,7 +70,7 @@ func (q Request) obstacle(kinds runtime.Kinds) string {
 	switch kind := kinds.Named(named); {
 	case q.Task.Unsupported != "":
 		return q.Task.Unsupported
-	case q.Arm.builtin == Oracle && q.Task.Solution == "":
+	case q.Arm.builtin == Oracle && q.Task.Solution.Dir == "":
 		return "the task has no solution/solve.sh"
 	case kind.UsesHostPrograms() && needsImage(q.Task.Environment):
 		return "the task needs an image, which " + kind.Title + " cannot run"
@@ -143,7 +143,7 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 	if t.row, err = t.store.Rows().Load(t.name); err != nil {
 		return err
 	}
-	if t.store.KindOf(t.row.Place).UsesHostPrograms() && runtime.Within(t.Task.Tests, "/usr") {
+	if t.store.KindOf(t.row.Place).UsesHostPrograms() && runtime.Within(t.Task.Tests.Dir, "/usr") {
 		return errors.New("it would show the agent the task's tests, which are in /usr")
 	}
 
@@ -151,7 +151,7 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 		err = t.copyIn(ctx, t.Task.Workspace, runtime.Workspace)
 	}
 	if err == nil && t.Arm.builtin == Oracle {
-		err = t.copyIn(ctx, t.Task.Solution, solutionDir)
+		err = t.copyIn(ctx, t.Task.Solution.Dir, solutionDir)
 	}
 	return err
 }
@@ -204,6 +204,10 @@ func (t *trial) solve(ctx context.Context, limit time.Duration) error {
 		return err
 	}
 	defer guest.Close()
+	if err := t.Task.Solution.Convert(ctx, guest, solutionDir); err != nil {
+		return err
+	}
+
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, &agent.TimeoutError{Limit: limit, Own: true})
 	defer cancel()
 

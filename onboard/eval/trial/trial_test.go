@@ -120,7 +120,7 @@ func TestEachArmWorksOnTheFirstFiles(t *testing.T) {
 		r := newRig(t, s)
 		given := newTask("RUN test -e /tmp/solution || echo $(cat .seed) $OWN $ASKED > answer; echo x > ~/private")
 		given.Workspace = filepath.Dir(r.Write("task/workspace/.seed", "4"))
-		given.Solution = filepath.Dir(r.Write("task/solution/solve.sh", "echo $HINT > answer; exit 3"))
+		given.Solution.Dir = filepath.Dir(r.Write("task/solution/solve.sh", "echo $HINT > answer; exit 3"))
 		given.Environment.Env, given.SolutionEnv = map[string]string{"ASKED": "task"}, map[string]string{"HINT": "42"}
 
 		outcome, files := r.finish(r.arm("env: [OWN=arm, ASKED=arm]"), given)
@@ -145,7 +145,7 @@ func TestTheImagesWorkingFolderIsTheWorkspace(t *testing.T) {
 	dockerfile := r.Write("task/environment/Dockerfile",
 		"FROM "+testbed.Image+"\nWORKDIR /app\nRUN echo 4 > seed; cat /proc/sys/kernel/random/uuid > build\n")
 	given.Environment.Build.Dockerfile, given.Environment.Build.Context = dockerfile, filepath.Dir(dockerfile)
-	given.Solution = filepath.Dir(r.Write("task/solution/solve.sh", "cp /solution/key /app/answer"))
+	given.Solution.Dir = filepath.Dir(r.Write("task/solution/solve.sh", "cp /solution/key /app/answer"))
 	r.Write("task/solution/key", "4\n")
 
 	builds := map[string]bool{}

@@ -108,3 +108,20 @@ func TestTheDoctorRemovesOnlyWhatAKilledEvalLeft(t *testing.T) {
 		assertNothingIsLeft(s)
 	})
 }
+
+func TestATaskThatWasCheckedOutOnWindowsIsGradedAsAnyOther(t *testing.T) {
+
+	testbed.OnBoth(t, func(t *testing.T, s *testbed.Site) {
+		s.Write("tasks/crlf/instruction.md", "Answer.\r\n")
+		s.Write("tasks/crlf/solution/solve.sh", "set -e\r\necho 42 > answer\r\n")
+		s.Write("tasks/crlf/tests/reward.sh", "reward() {\r\n  echo $1 > /logs/verifier/reward.txt\r\n}\r\n")
+		s.Write("tasks/crlf/tests/test.sh",
+			"\ufeff. /tests/reward.sh\r\nif "+answerIsRight+"\r\nthen reward 1\r\nelse reward 0\r\nfi\r\n")
+
+		var verdicts []string
+		for _, each := range evaluate(s, 0, "--arm=oracle", writeArm(s, "idle", s.SandboxFlags(), []string{"--provider", "echo"})).Trials {
+			verdicts = append(verdicts, each.Verdict)
+		}
+		assert.Equal(t, []string{"passed", "failed"}, verdicts)
+	})
+}

@@ -44,7 +44,8 @@ func (r *run) copyForChecks(ctx context.Context) (_ *checkedCopy, err error) {
 	for _, command := range r.plan.Settings.Checks {
 		key := fingerprint.Sum(fmt.Appendf(nil, "%q %q %s %s %s", command, r.plan.Settings.WorkingFolder(),
 			meaning, sandbox.Receipt.Inputs.Digest(), sandbox.Results.ImageDigest))
-		if s.keys = append(s.keys, key); slices.Contains(r.Row.Checked, key) {
+		s.keys = append(s.keys, key)
+		if slices.Contains(r.Row.Checked, key) {
 			s.passed = append(s.passed, key)
 		}
 	}
@@ -88,7 +89,8 @@ func (r *run) checkJob(ctx context.Context, p throwaway.Packet) (j throwaway.Job
 	j = throwaway.Job{Driver: r.driver, Spec: plan.SpecOf(runtime.Ref{}, in, settings, sandbox.Results.GPU.Attached),
 		Env: in.Env, Workdir: settings.WorkingFolder(),
 		Packet: p, Timeout: max(throwaway.DefaultRunTimeout, time.Duration(settings.TurnTimeout))}
-	if j.Spec.Mounts, j.Spec.Tools = nil, sandbox.Results.Tools; in.Limits.Memory > 0 {
+	j.Spec.Mounts, j.Spec.Tools = nil, sandbox.Results.Tools
+	if in.Limits.Memory > 0 {
 		j.Spec.Limits.Memory += p.Weight // in the sandbox itself, these files are on a disk
 	}
 	if j.Spec.Image, err = files.ImageOf(ctx, r.driver, r.Row); err == nil {

@@ -112,7 +112,8 @@ func (r *run) proveFirstRoute(ctx context.Context, f inferenceFacts, d *decision
 		return err
 	}
 	r.probed = true
-	if d.reason = fmt.Sprintf("%s answers over %s", route.Model, prose.List(route.Probe.APIs)); changed {
+	d.reason = fmt.Sprintf("%s answers over %s", route.Model, prose.List(route.Probe.APIs))
+	if changed {
 		d.reason = "the served model has changed, and " + d.reason
 	}
 	return r.savePlan()

@@ -74,7 +74,8 @@ func (r *run) applyMessaging(ctx context.Context, f messagingFacts, d *decision)
 	if err := cmp.Or(failure, inspect.BrokenBridge(r.Row.Channels, report.Bridges)); err != nil {
 		return err
 	}
-	if d.reason = prose.List(r.Row.Channels.Names()) + " connected"; len(r.Row.Channels) == 0 {
+	d.reason = prose.List(r.Row.Channels.Names()) + " connected"
+	if len(r.Row.Channels) == 0 {
 		d.reason = "the channels are removed"
 	}
 	if f.closed {

@@ -54,7 +54,8 @@ func (r *run) probe(ctx context.Context) error {
 		return err
 	}
 	route := &r.plan.Settings.Route
-	if route.Model = client.Model; !client.Provider.Echo {
+	route.Model = client.Model
+	if !client.Provider.Echo {
 		route.Endpoint = finding.Endpoint
 	}
 	if route.HostLocal() {
@@ -74,7 +75,8 @@ func (r *run) examine(ctx context.Context, client inference.Client) (inference.F
 		return finding, err
 	}
 	probe := &finding.Probe
-	if client.Endpoint = finding.Endpoint; probe.Context == 0 {
+	client.Endpoint = finding.Endpoint
+	if probe.Context == 0 {
 		client.AddServed(ctx, probe)
 	}
 	if err := checkAgentFits(r.agent, client.Provider, *probe); err != nil {

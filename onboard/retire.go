@@ -24,7 +24,8 @@ func (r *run) retireAlone(ctx context.Context) (err error) {
 	if err := r.takeLock(ctx); err != nil {
 		return err
 	}
-	if r.plan.Place = r.Row.Place; r.Row.Exists() {
+	r.plan.Place = r.Row.Place
+	if r.Row.Exists() {
 		if r.driver, err = r.Driver(r.Row.Place); err == nil && !r.Session.Unfinished() {
 			r.Session, err = r.Journals().Next(r.Row.Name)
 		}

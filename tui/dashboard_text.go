@@ -29,7 +29,8 @@ func boardTable(rows []boardRow, widest int, right ...int) []boardRow {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i := range row {
-			if row[i].text = line(row[i].text); i < len(row)-1 {
+			row[i].text = line(row[i].text)
+			if i < len(row)-1 {
 				row[i].text = ansi.Truncate(row[i].text, widest, "…")
 			}
 			widths[i] = max(widths[i], ansi.StringWidth(row[i].text))

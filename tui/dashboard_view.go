@@ -70,7 +70,8 @@ func (m *board) body(room int) (rows []boardRow) {
 		spare-- // a gap above the keys
 	}
 	if spare < 3 { // too little for both
-		if spare += len(above); spare < 2 {
+		spare += len(above)
+		if spare < 2 {
 			return rows
 		}
 		return slices.Concat(rows, above, requests[:min(len(requests), spare)])

@@ -23,7 +23,8 @@ func Patch(w io.Writer, text string, getenv func(string) string) {
 	inHunk := false
 	for one := range strings.Lines(text) {
 		var s style
-		switch inHunk = inHunk && !strings.HasPrefix(one, "diff --git "); {
+		inHunk = inHunk && !strings.HasPrefix(one, "diff --git ")
+		switch {
 		case strings.HasPrefix(one, "@@"):
 			s, inHunk = colours.accent, true
 		case !inHunk:
@@ -59,7 +60,8 @@ func DiffStat(w io.Writer, files []repo.ChangedFile, getenv func(string) string)
 	names := make([]string, len(files))
 	width, most := 0, longestBar
 	for i, f := range files {
-		if names[i] = shownPath(f.Path); f.From != "" {
+		names[i] = shownPath(f.Path)
+		if f.From != "" {
 			names[i] = shownPath(f.From) + " => " + names[i]
 		}
 		width, most = max(width, min(widestName, utf8.RuneCountInString(names[i]))), max(most, f.Added+f.Deleted)

@@ -72,7 +72,8 @@ func openKeyboard(in *os.File, leave context.CancelCauseFunc) (*keyboard, error)
 		k.read(reader, closing)
 	}()
 	k.close = func() {
-		if close(closing); reader.Cancel() {
+		close(closing)
+		if reader.Cancel() {
 			<-done
 		}
 		_ = reader.Close()

@@ -73,7 +73,8 @@ func (a *app) openInterface(ctx context.Context, store state.Store, r launchRequ
 	withTerminal := isTerminal(a.stdin) && isTerminal(a.stdout) && !inBackground(a.stdin)
 	preparing, stop := interruptible(ctx)
 	view, lasting, err := a.chooseView(preparing, store, r, withTerminal)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return remedy.Explain(err, r.name, r.words()...)
 	}
 	if !lasting {
@@ -96,7 +97,8 @@ func (a *app) chooseView(
 	var running, ended []link.Interface
 	if withTerminal {
 		running, ended, err = manage.Interfaces(ctx, store, r.name)
-		if lasting = err == nil; errors.Is(err, link.ErrNoInterfaces) {
+		lasting = err == nil
+		if errors.Is(err, link.ErrNoInterfaces) {
 			fmt.Fprintf(a.stderr, "berth: an earlier Berth started this sandbox, so the interface ends with this "+
 				"terminal; after `berth restart %s` it keeps running\n", r.name)
 		} else if err != nil {

@@ -40,7 +40,8 @@ func (a *app) conclude(results []report.Result, show func(report.Result)) error 
 			}
 			tui.Failure(a.stderr, failure)
 		case failure != nil:
-			if tui.Failure(a.stderr, failure); status == nil {
+			tui.Failure(a.stderr, failure)
+			if status == nil {
 				status = exitStatus(failure.Exit)
 			}
 		case !a.json:
@@ -63,7 +64,8 @@ func (a *app) failUnlessMissing(name string, failure *fault.Failure) error {
 	if !failure.HasCode(fault.CodeNoSuchSandbox) {
 		return failure
 	}
-	if tui.Failure(a.stderr, failure); a.json {
+	tui.Failure(a.stderr, failure)
+	if a.json {
 		a.printJSON(report.Result{Name: name, Status: report.StatusMissing, Error: failure})
 	}
 	return nil

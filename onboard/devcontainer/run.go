@@ -43,7 +43,8 @@ func (r Runner) RunStage(ctx context.Context, stage []registry.Command) error {
 	var recording sync.Mutex
 	for i, command := range stage {
 		running.Go(func() {
-			if errs[i] = r.run(ctx, command); errs[i] == nil {
+			errs[i] = r.run(ctx, command)
+			if errs[i] == nil {
 				recording.Lock()
 				defer recording.Unlock()
 				errs[i] = r.Finished(command)

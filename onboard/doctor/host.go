@@ -152,7 +152,8 @@ func (h *host) try(ctx context.Context, at registry.Place) (t trial) {
 		return t
 	}
 	started, err := t.driver.Trial(ctx)
-	if t.err, t.proof = err, "a trial sandbox started, and was isolated"; !started {
+	t.err, t.proof = err, "a trial sandbox started, and was isolated"
+	if !started {
 		t.proof = "it answers, and runs Linux containers; none was started, because it has no image to try"
 		if kind.OnCluster() {
 			t.proof = "it answers, and the login has every right that Berth needs"

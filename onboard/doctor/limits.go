@@ -41,7 +41,8 @@ func (h *host) offers(ctx context.Context, spec runtime.Spec) (tried bool, err e
 			continue
 		}
 		if t := h.trials[at](); t.err == nil && (len(h.requirements) == 0 || h.needs(at)) {
-			if tried, err = true, t.driver.Supports(ctx, spec); err == nil {
+			tried, err = true, t.driver.Supports(ctx, spec)
+			if err == nil {
 				break
 			}
 		}

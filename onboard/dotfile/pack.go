@@ -55,7 +55,8 @@ func (p *Packer) Pack(ctx context.Context, path string) (string, error) {
 
 // add packs, under the given path, what name leads to from dir. The parents are the real folders being packed.
 func (p *Packer) add(ctx context.Context, out *tar.Writer, path, dir, name string, parents []string) error {
-	if p.entries++; p.entries > maxEntries {
+	p.entries++
+	if p.entries > maxEntries {
 		return fmt.Errorf("the dotfiles have more entries than the limit of %d", maxEntries)
 	}
 	if ctx.Err() != nil {
@@ -117,7 +118,8 @@ func (p *Packer) addFile(out *tar.Writer, path, source string, info fs.FileInfo)
 	if err != nil {
 		return unreadable(err)
 	}
-	if p.bytes += size; p.bytes > maxBytes {
+	p.bytes += size
+	if p.bytes > maxBytes {
 		return fmt.Errorf("with ~/%s the dotfiles are larger than the limit of %d MiB", path, maxBytes>>20)
 	}
 	if why := p.filter.ofContent(content.Bytes()); why != "" {
@@ -143,7 +145,8 @@ func (p *Packer) resolve(dir, name string) (source string, info fs.FileInfo, err
 		next := filepath.Join(source, ahead[0])
 		ahead = ahead[1:]
 
-		switch info, err = os.Lstat(next); {
+		info, err = os.Lstat(next)
+		switch {
 		case err != nil:
 			return "", nil, unreadable(err)
 		case p.filter.ofEntry(info) != "":
@@ -157,7 +160,8 @@ func (p *Packer) resolve(dir, name string) (source string, info fs.FileInfo, err
 		if err != nil {
 			return "", nil, unreadable(err)
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", nil, leftOutError("its symbolic links form a loop")
 		}
 		if filepath.IsAbs(target) {

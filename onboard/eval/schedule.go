@@ -50,7 +50,8 @@ func (q *queue) next(ctx context.Context) (results.Key, bool) {
 	defer q.mu.Unlock()
 	for len(q.keys) > 0 && q.stop == nil && ctx.Err() == nil {
 		key := q.keys[0]
-		if q.keys = q.keys[1:]; !q.paused[key.Arm] {
+		q.keys = q.keys[1:]
+		if !q.paused[key.Arm] {
 			return key, true
 		}
 	}

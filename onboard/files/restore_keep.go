@@ -28,7 +28,8 @@ func keepReplaced(
 	intent *restoreIntent, hidden bool,
 ) (tag string, aside *snapshot.Aside, err error) {
 	listed := nextTag(store, row.Name, "replaced")
-	if tag = listed; hidden {
+	tag = listed
+	if hidden {
 		tag = newReservedTag()
 	}
 	old := snapshot.Snapshot{Time: time.Now().UTC()}

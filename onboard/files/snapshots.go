@@ -108,7 +108,8 @@ func CreateSnapshot(ctx context.Context, store state.Store, q SnapshotRequest) (
 		return result, err
 	}
 	result = describeSnapshot(q.Ref(), made)
-	if result.Warnings = mountWarnings(s.Row); interrupted {
+	result.Warnings = mountWarnings(s.Row)
+	if interrupted {
 		result.Warnings = append(result.Warnings, "an interrupted restore was ended first; if that stopped the "+
 			"sandbox, run `berth start "+q.Name+"`")
 	}

@@ -129,7 +129,8 @@ func Undo(
 // EndUndo lets the next undo go a step further. If it fails, that one only reports this one again.
 func EndUndo(ctx context.Context, store state.Store, name string) {
 	h, err := readHistory(store, name)
-	if h.Move = (move{}); err != nil || h.write(store, name) != nil {
+	h.Move = move{}
+	if err != nil || h.write(store, name) != nil {
 		return
 	}
 	if snapshots, err := store.OpenSnapshots(ctx, name); err == nil {

@@ -50,7 +50,8 @@ func Observe(
 	}
 	if key := row.Sandbox.Results.Tools; key != "" && published.ID != "" && !onEngine {
 		has, err := driver.HasTools(ctx, key)
-		if f.ToolsLost = !has; err != nil {
+		f.ToolsLost = !has
+		if err != nil {
 			return f, err
 		}
 	}

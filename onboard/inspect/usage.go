@@ -24,7 +24,8 @@ func addUsage(result *report.Result, store state.Store, row registry.Row) error 
 	}
 
 	used := lines.Report(row.Name, row.Settings.Budget, time.Time{}, time.Now())
-	if result.Budget = used.Budget; used.Requests > 0 {
+	result.Budget = used.Budget
+	if used.Requests > 0 {
 		result.Usage = &used.Figures
 	}
 	if b := used.Budget; b != nil && b.Spent {

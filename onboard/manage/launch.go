@@ -84,7 +84,8 @@ func ChooseInterface(running []link.Interface) link.Interface {
 func Attach(
 	ctx context.Context, store state.Store, name string, view link.View, size func() link.Size,
 ) (link.Parting, error) {
-	if view.Viewer = rand.Text(); view.ID == "" {
+	view.Viewer = rand.Text()
+	if view.ID == "" {
 		view.ID = rand.Text()
 	}
 	var modes screen.Modes

@@ -79,7 +79,8 @@ func timeline(s *session.Session) (moments []Moment) {
 			now = r.Time
 			add(fmt.Sprint("attempt ", r.Number), "by Berth "+r.Berth)
 		case session.Answer:
-			if now = r.Time; r.Withdrawn {
+			now = r.Time
+			if r.Withdrawn {
 				add("answer", r.Question+" is taken back")
 			} else {
 				add("answer", r.Question+": "+option.DescribeAnswer(r))

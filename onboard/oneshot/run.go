@@ -207,7 +207,8 @@ func (o *oneRun) read() (option.Options, error) {
 
 	typed := cmp.Or(strings.TrimSpace(o.asked.Timeout), throwaway.DefaultRunTimeout.String())
 	timeout, err := option.ParseDeadline(typed)
-	if o.job.Timeout = time.Duration(timeout); err != nil {
+	o.job.Timeout = time.Duration(timeout)
+	if err != nil {
 		return nil, fault.BadValue("timeout", o.asked.Timeout, err)
 	}
 	return options, nil

@@ -81,7 +81,8 @@ func (o Options) CommandLine(without ...string) (words []string) {
 // List returns a repeatable flag's values. "none" drops those before it.
 func (o Options) List(flag string) (values []string, named bool) {
 	for _, value := range o[flag] {
-		if values = append(values, value); value == None {
+		values = append(values, value)
+		if value == None {
 			values = nil
 		}
 	}

@@ -84,7 +84,8 @@ func (p *Draft) NameFiles(e *fault.DriftError) {
 			reported := func(file string) bool { return edited && file == dockerfile }
 			files := slices.DeleteFunc(p.Tree.Only(p.use.image()).Changed(earlier.Only(p.use.image())), reported)
 			otherRecipe := !sameRecipe(e.Recorded.Build, p.Plan.Inputs.Build)
-			if d.Files = files[:min(len(files), most)]; otherRecipe && len(files) == 0 {
+			d.Files = files[:min(len(files), most)]
+			if otherRecipe && len(files) == 0 {
 				continue
 			}
 		}

@@ -127,7 +127,8 @@ func (p *Draft) readDevContainer(ctx context.Context) error {
 		return err
 	}
 	p.takeVariables(config.Env)
-	if dev.Gave.Ports = givesPorts; givesPorts {
+	dev.Gave.Ports = givesPorts
+	if givesPorts {
 		settings.Publish = p.placePorts(ctx, p.withoutAgentsPorts(project, config.Ports))
 	}
 	dev.Stages, dev.Folder, dev.LeftOut = config.Stages, folder, config.LeftOut

@@ -29,7 +29,8 @@ func (p *Draft) headers(context.Context) error {
 	case !named && p.Request.Config != "":
 		return nil
 	case !named:
-		if route.Headers = stored; len(stored) == 0 && len(p.base.Settings.Route.Headers) > 0 {
+		route.Headers = stored
+		if len(stored) == 0 && len(p.base.Settings.Route.Headers) > 0 {
 			p.events.Warn("the stored headers were for another endpoint, and are not sent to this one: " +
 				"add --header if it needs any")
 		}

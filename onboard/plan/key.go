@@ -148,7 +148,8 @@ func (p *Draft) readSource(ctx context.Context, source registry.KeySource) (text
 			text, err = textfile.Decode(where, []byte(text))
 		}
 	default:
-		if text, where = p.store.Getenv(source.Env), source.Env; text == "" {
+		text, where = p.store.Getenv(source.Env), source.Env
+		if text == "" {
 			err = errKeyUnset
 		}
 	}
@@ -202,7 +203,8 @@ type keyOutput struct {
 }
 
 func (o keyOutput) Write(p []byte) (int, error) {
-	if _, _ = o.Capture.Write(p); o.Dropped() > 0 {
+	_, _ = o.Capture.Write(p)
+	if o.Dropped() > 0 {
 		o.end()
 		return 0, io.ErrShortWrite
 	}

@@ -48,7 +48,8 @@ func (p *Draft) readSecrets(context.Context) error {
 			return refuse("secret", "%s %w", name, err)
 		}
 		secret, _ := p.Keyring.Read(id) // preflight reports one that is lost
-		if size += len(secret.Reveal()); size > maxHandedSize {
+		size += len(secret.Reveal())
+		if size > maxHandedSize {
 			return refuse("secret", "with %s the values are longer than the limit of %d KiB: mount a file instead",
 				name, maxHandedSize>>10)
 		}

@@ -38,7 +38,8 @@ func (r *player) readPlan() (err error) {
 		settings.Handed[name] = home.SecretID(name)
 	}
 	settings.Workdir, _ = option.ParseWorkdir(box.Workdir)
-	if r.agent, err = agent.LookUp(strings.TrimSuffix(box.Agent+"@"+box.AgentVersion, "@")); box.Manifest != "" {
+	r.agent, err = agent.LookUp(strings.TrimSuffix(box.Agent+"@"+box.AgentVersion, "@"))
+	if box.Manifest != "" {
 		r.agent, err = agent.Parse(box.Manifest)
 	}
 	if err != nil {

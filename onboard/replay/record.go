@@ -202,7 +202,8 @@ func (r *recording) redactor() (redactor tape.Redactor, masks map[string]string,
 		if err != nil {
 			return redactor, nil, err
 		}
-		if masks[name] = redactor.Secret(secret.Reveal()); len(secret.Reveal()) < mask.ShortestSecret {
+		masks[name] = redactor.Secret(secret.Reveal())
+		if len(secret.Reveal()) < mask.ShortestSecret {
 			r.warn(fmt.Sprintf("the secret %s is under %d bytes, too short to be told from other text: "+
 				"it is not masked where the turn shows it", name, mask.ShortestSecret))
 		}

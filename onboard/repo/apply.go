@@ -96,7 +96,8 @@ func (r *review) planApply(ctx context.Context, tree worktree.Tree) (Applying, e
 	if err != nil {
 		return intent, &fault.PullError{Err: err, First: "make that folder writable"}
 	}
-	if conflicts = append(conflicts, blocked...); len(conflicts) > 0 {
+	conflicts = append(conflicts, blocked...)
+	if len(conflicts) > 0 {
 		slices.Sort(conflicts)
 		return intent, &fault.ApplyError{Paths: slices.Compact(conflicts)}
 	}
@@ -125,7 +126,8 @@ func (r *review) finishApplying() error {
 		if err != nil {
 			return &fault.PullError{Err: err, First: "make that file writable, so that the apply can finish"}
 		}
-		if r.pulls.Applying = (Applying{}); len(changed) == 0 {
+		r.pulls.Applying = Applying{}
+		if len(changed) == 0 {
 			r.pulls.Applied = intent.Bases
 		} else { // The base stays, so that the next apply merges these files again.
 			r.warnings = append(r.warnings, fmt.Sprintf("%q changed during the apply and was left alone; "+
@@ -314,7 +316,8 @@ func (m *merger) writeDrafts(ctx context.Context, writes []edit) error {
 	var total int64
 	for word := range strings.FieldsSeq(sizes) {
 		size, _ := strconv.ParseInt(word, 10, 64)
-		if total += size; total > maxWorkInflated {
+		total += size
+		if total > maxWorkInflated {
 			return &pack.LimitError{Limit: fmt.Sprint(maxWorkInflated>>30, "GiB of files to apply")}
 		}
 	}
@@ -357,7 +360,8 @@ func (m *merger) keepPermissions(e edit, name, draft string) error {
 	}
 	permissions := info.Mode().Perm()
 	if e.from.mode != e.to.mode {
-		if permissions &^= 0o111; e.to.mode == modeProgram {
+		permissions &^= 0o111
+		if e.to.mode == modeProgram {
 			permissions |= permissions & 0o444 >> 2
 		}
 	}

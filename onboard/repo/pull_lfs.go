@@ -91,7 +91,8 @@ func (r *review) copyLargeFiles(ctx context.Context, w *work, objects string) er
 				missing++
 				continue
 			}
-			if total += f.size; total > maxWorkInflated {
+			total += f.size
+			if total > maxWorkInflated {
 				return &pack.LimitError{Limit: fmt.Sprint(maxWorkInflated>>30, "GiB of Git LFS files")}
 			}
 			if err := f.store(in, storage, "berth-"+r.record.ID); err != nil {

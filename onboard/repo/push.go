@@ -150,7 +150,8 @@ func (p *pusher) plan(ctx context.Context, record Record, guest *link.Client) (t
 			part:   &part{Tree: Tree{Path: tree.Path}, store: StoreDir(p.store.Home, p.Name, i)},
 			inside: git.Inside{Guest: guest, Dir: path.Join(repo.Guest, tree.Path)},
 		}
-		switch t.has, err = readHoldings(ctx, t.inside); {
+		t.has, err = readHoldings(ctx, t.inside)
+		switch {
 		case errors.Is(err, errNoClone) && i > 0:
 			continue
 		case errors.Is(err, errNoClone):

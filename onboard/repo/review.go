@@ -120,7 +120,8 @@ func withReview(
 	if err = do(ctx, r); err == nil {
 		return nil
 	}
-	switch err = cmp.Or(context.Cause(ctx), err); {
+	err = cmp.Or(context.Cause(ctx), err)
+	switch {
 	case fault.HasType[*pack.LimitError](err):
 		const first = "take the large files out of the agent's commits, or have git ignore them; `berth cp` fetches them"
 		return &fault.PullError{Err: err, First: first}

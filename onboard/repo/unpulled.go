@@ -216,7 +216,8 @@ func (w *work) stagedByAgent(ctx context.Context) bool {
 			return true // When in doubt, it is kept.
 		}
 		for _, c := range changes {
-			if differs[c.path]++; c.to.mode != modeMissing && differs[c.path] == len(others) {
+			differs[c.path]++
+			if c.to.mode != modeMissing && differs[c.path] == len(others) {
 				return true
 			}
 		}

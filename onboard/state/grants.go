@@ -28,7 +28,8 @@ func (store Store) RulesInForce(name string, allow []string) ([]string, error) {
 func (store Store) SettingsInForce(row registry.Row) registry.Settings {
 	settings := row.Settings
 	allow, err := store.RulesInForce(row.Name, settings.Allow)
-	if settings.Allow = allow; err != nil {
+	settings.Allow = allow
+	if err != nil {
 		settings.Allow = nil
 	}
 	return settings

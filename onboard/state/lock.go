@@ -34,7 +34,8 @@ func (store Store) Lock(ctx context.Context, name string, wait time.Duration) (*
 	if lock == nil && err == nil && wait > 0 {
 		limited, cancel := context.WithTimeout(ctx, wait)
 		defer cancel()
-		if lock, err = journal.WaitLock(limited, path); limited.Err() != nil && ctx.Err() == nil {
+		lock, err = journal.WaitLock(limited, path)
+		if limited.Err() != nil && ctx.Err() == nil {
 			err = nil
 		}
 	}

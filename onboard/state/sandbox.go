@@ -198,7 +198,8 @@ func (store Store) ChooseName() (string, error) {
 func ChooseAmong(all []Entry) (string, error) {
 	var names, unfinished []string
 	for _, s := range all {
-		if names = append(names, s.Row.Name); s.Session.Unfinished() {
+		names = append(names, s.Row.Name)
+		if s.Session.Unfinished() {
 			unfinished = append(unfinished, s.Row.Name)
 		}
 	}

@@ -60,7 +60,8 @@ func (m *mover) rewrite(treePath string, e *snapshot.Entry, content io.Reader) (
 	}
 	old, err := io.ReadAll(content)
 	text := edit(path.Dir(file), string(old))
-	if e.Size = int64(len(text)); text == "" && path.Base(file) == ".git" {
+	e.Size = int64(len(text))
+	if text == "" && path.Base(file) == ".git" {
 		e.Kind, e.Mode = snapshot.Folder, 0o755 // git passes over an empty folder, and stops at an empty file
 	}
 	return strings.NewReader(text), err

@@ -121,7 +121,8 @@ func (iv *Interview) open(ctx context.Context) (*Question, error) {
 	if err = registry.CheckName(iv.request.Name); err == nil {
 		err = iv.reload()
 	}
-	if iv.opened = true; err != nil || iv.Destroying() {
+	iv.opened = true
+	if err != nil || iv.Destroying() {
 		return nil, nil //nolint:nilerr // the run finds it again, and has the remedy
 	}
 	if iv.Session.Unfinished() && !iv.offered && !iv.request.Resume {

@@ -134,7 +134,8 @@ func (t *Task) variables(table string, values map[string]scalar) (map[string]str
 	env, size := map[string]string{}, 0
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		value := values[name].text
-		if size += len(name) + len(value); size > maxVariables {
+		size += len(name) + len(value)
+		if size > maxVariables {
 			return nil, fmt.Errorf("%s.env is longer than the limit of %d KiB", table, maxVariables>>10)
 		}
 		if !option.IsVariableName(name) || strings.ContainsRune(value, 0) {

@@ -90,7 +90,8 @@ func eachLeftover(store state.Store, visit func(slot) error) error {
 	names, err := store.AllNames()
 	for _, name := range names {
 		s, leased, leaseErr := lease(store, name)
-		if err = errors.Join(err, leaseErr); leased {
+		err = errors.Join(err, leaseErr)
+		if leased {
 			err = errors.Join(err, visit(s))
 			s.lease.Unlock()
 		}

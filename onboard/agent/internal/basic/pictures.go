@@ -31,7 +31,8 @@ func (w *window) showPictures(home string) {
 			if !ok {
 				continue
 			}
-			if count, room = count+1, room-len(picture.Data); count > maxPictures || room < 0 {
+			count, room = count+1, room-len(picture.Data)
+			if count > maxPictures || room < 0 {
 				return
 			}
 			prompt.Parts = append(prompt.Parts, translate.Part{Kind: translate.Image, Media: picture})

@@ -69,7 +69,8 @@ func post(ctx context.Context, spec Spec, values Values, body string, found *rea
 		return fmt.Errorf("the agent's service does not answer: %w", err)
 	}
 	defer answer.Body.Close()
-	if found.read(answer.Body); answer.StatusCode/100 != 2 {
+	found.read(answer.Body)
+	if answer.StatusCode/100 != 2 {
 		return fmt.Errorf("the agent's service answered %s", answer.Status)
 	}
 	return nil

@@ -159,7 +159,8 @@ func (m *meter) charge(size uint64) error {
 	if size > uint64(m.limits.Object) {
 		return over(m.limits.Object, "for one file")
 	}
-	if m.inflated += int64(size); m.inflated > m.limits.Inflated {
+	m.inflated += int64(size)
+	if m.inflated > m.limits.Inflated {
 		return over(m.limits.Inflated, "when unpacked")
 	}
 	return nil

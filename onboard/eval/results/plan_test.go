@@ -11,11 +11,11 @@ import (
 func TestDriftIsRefusedByName(t *testing.T) {
 	dir := halfDone(t)
 	for want, change := range map[string]func(*Plan){
-		`task "sum" has changed (tests)`:         func(p *Plan) { p.Tasks[0].Parts["tests"] = "stricter" },
-		`task "sum" has changed (solution)`:      func(p *Plan) { p.Tasks[0].Parts["solution"] = "new" },
-		`task "sum" is missing`:                  func(p *Plan) { p.Tasks[0].Name = "renamed" },
+		`task "sum" has changed (tests)`:            func(p *Plan) { p.Tasks[0].Parts["tests"] = "stricter" },
+		`task "sum" has changed (solution)`:         func(p *Plan) { p.Tasks[0].Parts["solution"] = "new" },
+		`task "sum" is missing`:                     func(p *Plan) { p.Tasks[0].Name = "renamed" },
 		`arm "small" has changed (agent and model)`: func(p *Plan) { p.Arms[0].Parts = map[string]string{"agent": "a"} },
-		"--judge has changed":                    func(p *Plan) { p.Judge = "m2" },
+		"--judge has changed":                       func(p *Plan) { p.Judge = "m2" },
 	} {
 		plan := aPlan()
 		plan.Trials++

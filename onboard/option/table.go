@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"berth/fingerprint"
 	"berth/onboard/agent"
@@ -38,13 +39,20 @@ func Groups() []Group {
 	}
 }
 
-// All returns the options of all Groups, in order.
-func All() (all []Option) {
-	for _, group := range Groups() {
-		all = append(all, group.Options...)
-	}
-	return all
+// All returns the options of all Groups, in order. Callers share the slice, and must not change it.
+func All() []Option {
+	buildTable.Do(func() {
+		for _, group := range Groups() {
+			table = append(table, group.Options...)
+		}
+	})
+	return table
 }
+
+var (
+	buildTable sync.Once
+	table      []Option
+)
 
 // modelOptions choose the model and its key.
 func modelOptions() []Option {

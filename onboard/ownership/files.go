@@ -52,8 +52,10 @@ func HasRecords(h home.Home, name string) bool {
 		content, err := journal.ReadFile(path)
 		return !errors.Is(err, fs.ErrNotExist) && (err != nil || bytes.Contains(content, []byte(text)))
 	}
+	if mayHold(registry.Open(h).Path(name), `"row"`) { // first, since the journals of all names share a folder
+		return true
+	}
 	sessions := session.Open(h)
 	ids, err := sessions.IDs(name)
-	return err != nil || mayHold(registry.Open(h).Path(name), `"row"`) ||
-		slices.ContainsFunc(ids, func(id session.ID) bool { return mayHold(sessions.Path(id), `"sum":`) })
+	return err != nil || slices.ContainsFunc(ids, func(id session.ID) bool { return mayHold(sessions.Path(id), `"sum":`) })
 }

@@ -33,6 +33,16 @@ func Registry(t testing.TB) string {
 	address := server.Listener.Addr().String()
 	// Padding after the archive's end makes a layer that has to be downloaded.
 	layer = append(layer, make([]byte, 512*(1+time.Now().UnixMicro()%4096))...)
+
+	server.Config.Handler = ImageServer(t, layer, address)
+	server.Start()
+	t.Cleanup(server.Close)
+	return address + "/private:latest"
+}
+
+// ImageServer is the handler of a Registry, for an image of one layer. The author is a part of the image's id.
+func ImageServer(t testing.TB, layer []byte, author string) http.Handler {
+	t.Helper()
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
 	_, _ = zip.Write(layer)
@@ -40,7 +50,7 @@ func Registry(t testing.TB) string {
 
 	const kind = "application/vnd.docker."
 	config := fmt.Appendf(nil, `{"architecture":%q,"os":"linux","author":%q,"config":{"Env":["PATH=/bin"]},"history":[{"created":"2020-01-01T00:00:00Z"}],"rootfs":{"type":"layers","diff_ids":[%q]}}`,
-		runtime.GOARCH, address, fingerprint.Sum(layer))
+		runtime.GOARCH, author, fingerprint.Sum(layer))
 	describe := func(media string, blob []byte) string {
 		return fmt.Sprintf(`{"mediaType":%q,"size":%d,"digest":%q}`, kind+media, len(blob), fingerprint.Sum(blob))
 	}
@@ -52,7 +62,7 @@ func Registry(t testing.TB) string {
 		blobs[fingerprint.Sum(blob)] = blob
 	}
 
-	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		blob, found := blobs[path.Base(r.URL.Path)]
 		w.Header().Set("Content-Type", "application/json")
 		switch user, password, _ := r.BasicAuth(); {
@@ -71,7 +81,4 @@ func Registry(t testing.TB) string {
 			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(blob))
 		}
 	})
-	server.Start()
-	t.Cleanup(server.Close)
-	return address + "/private:latest"
 }

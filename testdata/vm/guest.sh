@@ -5,6 +5,7 @@
 #   guest.sh new DIR IMAGE FILES   a fresh disk from IMAGE; the guest will see the folder FILES as /mnt
 #   guest.sh start DIR             boots it, and waits for a login
 #   guest.sh ssh DIR USER COMMAND  runs COMMAND in a real login of root or dev
+#   guest.sh stop DIR              shuts it down in good order
 #   guest.sh cut DIR               cuts its power: what it has not synced is lost
 set -euo pipefail
 verb=$1
@@ -15,6 +16,14 @@ login() {
   ssh -F none -i "$dir/key" -p 2222 -o BatchMode=yes -o IdentitiesOnly=yes -o IdentityAgent=none -o LogLevel=error \
     -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile="$dir/known_hosts" -o ConnectTimeout=30 \
     "$1@127.0.0.1" "${@:2}"
+}
+
+# await_exit PID: a QEMU that is gone has let go of its disk and its ports.
+await_exit() {
+  while [[ -e /proc/$1/fd/0 ]]; do
+    ((SECONDS < 600)) || { echo "The guest did not stop." >&2 && exit 1; }
+    sleep 0.2
+  done
 }
 
 case $verb in
@@ -45,11 +54,17 @@ start)
 ssh)
   login "$@"
   ;;
+stop)
+  pid=$(<"$dir/pid")
+  login root systemctl poweroff || true # The connection may end first.
+  await_exit "$pid"
+  ;;
 cut)
   [[ -e $dir/pid ]] || exit 0
   pid=$(<"$dir/pid")
   rm "$dir/pid"
   kill -KILL "$pid"
+  await_exit "$pid"
   ;;
 *)
   echo "guest.sh: no such command: $verb" >&2

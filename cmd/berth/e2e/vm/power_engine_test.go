@@ -1,0 +1,63 @@
+//go:build vm
+
+package vm
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/stretchr/testify/require"
+
+	"berth/onboard/testbed"
+)
+
+const (
+	registryAddress = "127.0.0.1:8002"
+	pulledImage     = registryAddress + "/private:latest"
+)
+
+var registryStarted sync.Once
+
+// startOwnPodman moves a Site to a rootless Podman that keeps its images, containers and volumes on the Site's disk.
+// It has no image yet. The service is left to the power cut.
+func startOwnPodman(s *testbed.Site) {
+	registryStarted.Do(func() {
+		_, err := serve(registryAddress, testbed.ImageServer(s.T, busyBoxLayer(s.T), "vm"))
+		require.NoError(s.T, err)
+	})
+
+	dir := filepath.Join(runtimeDir(), "engine-"+filepath.Base(s.Dir))
+	require.NoError(s.T, os.Mkdir(dir, 0o700))
+	for name, text := range map[string]string{
+		"registries.conf": fmt.Sprintf("[[registry]]\nlocation = %q\ninsecure = true\n", registryAddress),
+		// A user's engines would share their locks in memory.
+		"containers.conf": "[engine]\nlock_type = \"file\"\n",
+	} {
+		require.NoError(s.T, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+
+	//nolint:noctx // it outlives the test
+	service := exec.Command("podman", "--root", s.Dir+"/engine", "--runroot", dir+"/run", "--tmpdir", dir+"/tmp",
+		"--storage-driver", "overlay", "system", "service", "--time=0", "unix://"+dir+"/sock")
+	service.Env = append(os.Environ(),
+		"CONTAINERS_CONF="+dir+"/containers.conf", "CONTAINERS_REGISTRIES_CONF="+dir+"/registries.conf")
+	service.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	require.NoError(s.T, service.Start())
+	useEngine(s, dir+"/sock")
+}
+
+func preparePull(s *testbed.Site) []string {
+	login := base64.StdEncoding.EncodeToString([]byte(testbed.RegistryUser + ":" + testbed.RegistryPassword))
+	s.Write(".docker/config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, registryAddress, login))
+	return s.Line("--image", pulledImage)
+}
+
+func checkPull(s *testbed.Site, succeeded bool) {
+	finishOnboarding(s, succeeded, "--image", pulledImage)
+	require.Equal(s.T, "whole\n", s.Sh("echo whole"))
+}

@@ -58,10 +58,13 @@ else echo other
 fi`
 
 // finishScript marks the clone $1 with the id $3 and renames it to $2. That fails if there is any file at $2.
+// Git syncs little of what it writes, and a power cut must not leave a marked clone with empty files.
 const finishScript = `
 echo "$3" >"$1/.git/berth-clone"
 if [ -d "$2" ]; then find "$2" -depth -type d -exec rmdir {} +; fi
-mv -T "$1" "$2"`
+sync -f "$1"
+mv -T "$1" "$2"
+sync -f "$2"`
 
 // Clone makes the clone, unless an earlier attempt has. It never replaces a file in the sandbox.
 func (c Cloner) Clone(ctx context.Context, guest *link.Client) error {
@@ -116,6 +119,10 @@ func (c Cloner) build(ctx context.Context, inside git.Inside) error {
 		if err := p.send(ctx, building, stagingDir(record.ID), c.Store.Getenv); err != nil {
 			return err
 		}
+	}
+
+	if err := syncStores(c.Store.Home, c.Name); err != nil {
+		return err
 	}
 
 	crash.Point("clone built")
@@ -203,5 +210,16 @@ func Inherit(h home.Home, from, to string) error {
 	if err := os.CopyFS(stores, os.DirFS(storesDir(h, from))); err != nil {
 		return &journal.WriteError{Path: stores, Err: err}
 	}
+	if err := syncStores(h, to); err != nil {
+		return err
+	}
 	return record.Save(h, to)
+}
+
+// syncStores puts a name's stores on the disk. Git syncs neither a new repository's own files nor loose objects.
+func syncStores(h home.Home, name string) error {
+	if err := journal.SyncFileSystem(storesDir(h, name)); err != nil {
+		return &journal.WriteError{Path: storesDir(h, name), Err: err}
+	}
+	return nil
 }

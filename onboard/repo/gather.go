@@ -39,6 +39,7 @@ type work struct {
 	user     git.Host // the user's repository
 	borrowed git.Host // the same, but it also sees the store and what has come in, and writes only to incoming
 	bare     git.Host // the store, which has no attributes or settings of a project
+	common   string   // the user's git folder that has the objects and refs
 	incoming string   // a folder of objects in the store, for this command alone
 
 	refs     map[string]string // the user's refs, and HEAD
@@ -95,7 +96,7 @@ func (r *review) prepareWork(ctx context.Context, w *work, store string) error {
 	}
 	dir := source.Top
 
-	w.incoming = filepath.Join(store, "incoming")
+	w.common, w.incoming = source.common, filepath.Join(store, "incoming")
 	if err := os.RemoveAll(w.incoming); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"berth/journal"
 	"berth/journal/crash"
 	"berth/onboard/fault"
 	"berth/onboard/repo/internal/git"
@@ -277,6 +278,9 @@ func (r *review) keepRefs(ctx context.Context, w *work, wanted map[string]string
 }
 
 // updateRefs carries out orders of `git update-ref --stdin` in the user's repository, all or none.
+//
+// It returns once they are on the disk, since `destroy` then deletes the only other copy of the work. Git syncs no
+// folder, and a ref only if it is told to: a power cut would leave an empty ref, which breaks `git fetch` and `git gc`.
 func (w *work) updateRefs(ctx context.Context, orders ...string) error {
 	if len(orders) == 0 {
 		return nil
@@ -285,8 +289,16 @@ func (w *work) updateRefs(ctx context.Context, orders ...string) error {
 	input := "start\n" + strings.Join(slices.Compact(orders), "\n") + "\ncommit\n"
 	crash.Point("before pulled refs")
 	defer crash.Point("after pulled refs")
-	_, err := git.Feed(ctx, w.user, input, "update-ref", "--no-deref", "--create-reflog", "-m", "berth pull", "--stdin")
-	return err
+
+	if err := journal.SyncFileSystem(w.common); err != nil { // The objects come before the refs that name them.
+		return err
+	}
+	syncing := w.user.With("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.fsync", "GIT_CONFIG_VALUE_0=reference")
+	_, err := git.Feed(ctx, syncing, input, "update-ref", "--no-deref", "--create-reflog", "-m", "berth pull", "--stdin")
+	if err != nil {
+		return err
+	}
+	return journal.SyncFileSystem(w.common)
 }
 
 // moveBranches points berth/NAME at each tip, unless one of the branches is the user's to move.

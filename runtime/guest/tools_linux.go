@@ -8,8 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
+	"berth/journal"
 	"berth/runtime/toolpack"
 )
 
@@ -41,7 +40,7 @@ func receiveTools(dir string, in io.Reader, out io.Writer) error {
 			return err
 		}
 	}
-	if err := errors.Join(os.Chmod(draft, 0o755), syncFilesystem(draft)); err != nil {
+	if err := errors.Join(os.Chmod(draft, 0o755), journal.SyncFileSystem(draft)); err != nil {
 		return err
 	}
 
@@ -50,13 +49,4 @@ func receiveTools(dir string, in io.Reader, out io.Writer) error {
 		return nil
 	}
 	return err
-}
-
-func syncFilesystem(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return unix.Syncfs(int(folder.Fd()))
 }

@@ -156,7 +156,7 @@ func (a activation) clear(root string) error {
 		return err
 	}
 	if a.moveAside {
-		return syncFileSystem(root)
+		return journal.SyncFileSystem(root)
 	}
 	dir, err := os.Open(root)
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"berth/journal"
 )
 
 // A request is a line of JSON from the host.
@@ -123,7 +125,7 @@ func durably(roots map[string]string, write func() error) (failure error) {
 
 func syncAll(roots map[string]string) error {
 	for dir := range maps.Values(roots) {
-		if err := syncFileSystem(dir); err != nil {
+		if err := journal.SyncFileSystem(dir); err != nil {
 			return err
 		}
 	}

@@ -101,8 +101,15 @@ func (d *driver) configure(t traits, spec runtime.Spec, tag string) (*container.
 		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
 		Tmpfs: map[string]string{"/tmp": "rw,exec,nosuid,nodev,mode=1777"},
 	}
+	if t.podman() && t.rootless() {
+		host.OomScoreAdj = userServiceOOMScore
+	}
 	return config, host
 }
+
+// userServiceOOMScore is the oom_score_adj that systemd gives a user's services, such as podman.service. The API cannot
+// leave the score out. Podman 4.3 takes its 0 for a request, which no ordinary user may make, and then starts nothing.
+const userServiceOOMScore = 200
 
 // create makes a container, or adopts the one that has the name. The engine
 // takes the name before the container shows, and sends no event if it then fails.

@@ -116,7 +116,10 @@ const userServiceOOMScore = 200
 func (d *driver) create(ctx context.Context, name string, config *container.Config, host *container.HostConfig) error {
 	for {
 		_, err := d.api.ContainerCreate(ctx, config, host, nil, nil, name)
-		if err == nil || !errdefs.IsConflict(err) && !strings.Contains(err.Error(), "already in use") {
+		if err == nil {
+			return d.syncNewContainer(ctx)
+		}
+		if !errdefs.IsConflict(err) && !strings.Contains(err.Error(), "already in use") {
 			return err
 		}
 		if _, err := d.api.ContainerInspect(ctx, name); !errdefs.IsNotFound(err) {

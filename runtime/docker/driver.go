@@ -78,6 +78,9 @@ func (d *driver) describe(ctx context.Context) (traits, error) {
 		err := d.call(ctx, queryTimeout, func(ctx context.Context) error {
 			info, err := d.api.Info(ctx)
 			if err == nil {
+				err = d.completeOptions(ctx, traits{&info})
+			}
+			if err == nil {
 				d.info = &info
 			}
 			return err
@@ -95,7 +98,7 @@ type traits struct{ *system.Info }
 // podman goes by a member that Docker always fills and Podman never does.
 func (t traits) podman() bool { return t.InitBinary == "" }
 
-func (t traits) rootless() bool { return slices.Contains(t.SecurityOptions, "name=rootless") }
+func (t traits) rootless() bool { return slices.Contains(t.SecurityOptions, rootlessOption) }
 
 // ignoresLimits is true of a rootless engine on cgroup v1, whatever controllers it reports.
 func (t traits) ignoresLimits() bool { return t.rootless() && t.CgroupVersion == "1" }
@@ -172,7 +175,7 @@ func (d *driver) List(ctx context.Context, name string) (instances []runtime.Ins
 		return err
 	})
 	if _, classified := errors.AsType[*runtime.Error](err); err != nil && !classified && ctx.Err() == nil {
-		err = d.unreachable(err) // an engine that cannot list is starting, or stopping
+		err = d.unlistable(err)
 	}
 	return instances, err
 }

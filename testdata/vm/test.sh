@@ -39,7 +39,8 @@ mkdir "$dir/files"
 "$GO" build -ldflags='-s -w' -tags crashtest -o "$dir/files/crash/berth" ./cmd/berth
 "$GO" test -c -vet=off -ldflags='-s -w' -tags vm -o "$dir/files/vm.test" ./cmd/berth/e2e/vm
 cp testdata/vm/prepare.sh "$dir/files"
-mke2fs -q -t ext4 -J size=16 -E root_owner=1000:1000,lazy_itable_init=1,lazy_journal_init=1 "$dir/files/blank.img" 1G
+truncate -s 1G "$dir/files/blank.img"
+mke2fs -q -t ext4 -J size=16 -E root_owner=1000:1000,lazy_itable_init=1,lazy_journal_init=1 "$dir/files/blank.img"
 guest new "$image" "$dir/files"
 
 # tests USER PATTERN runs tests in a new login. A failure does not keep the later ones from running.

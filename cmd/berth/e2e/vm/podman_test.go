@@ -73,10 +73,10 @@ func TestInALoginASandboxLivesOnRootlessPodman(t *testing.T) {
 	harness.TakeSnapshot(s, "restore", "demo", "whole", "--yes")
 	assert.Equal(t, harness.ListedFiles, s.Sh(harness.ListFilesScript))
 
-	recreated := s.Resume(0, "--recreate-sandbox", "--env", "N=2")
+	recreated := s.Resume(0, "--recreate-sandbox", "--setup", "echo built >/etc/built")
 	assert.Equal(t, report.Recreate, harness.ActionOf(recreated, "sandbox"))
 	assert.NotEqual(t, first, harness.RequireConverged(s))
-	assert.Equal(t, harness.ListedFiles+"2\n", s.Sh(harness.ListFilesScript+"; echo $N"))
+	assert.Equal(t, harness.ListedFiles+"built\n", s.Sh(harness.ListFilesScript+"; cat /etc/built"))
 
 	s.Run(0, "destroy", "demo", "--yes")
 	harness.RequireNothingLeft(s)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"syscall"
 
@@ -51,13 +52,21 @@ func startOwnPodman(s *testbed.Site) {
 	useEngine(s, dir+"/sock")
 }
 
-func preparePull(s *testbed.Site) []string {
+func prepareImagePull(s *testbed.Site) []string {
 	login := base64.StdEncoding.EncodeToString([]byte(testbed.RegistryUser + ":" + testbed.RegistryPassword))
 	s.Write(".docker/config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, registryAddress, login))
 	return s.Line("--image", pulledImage)
 }
 
-func checkPull(s *testbed.Site, succeeded bool) {
+func checkImagePull(s *testbed.Site, succeeded bool) {
+	// A cut between the making of a container and its sync leaves one that Podman cannot read. The remedy has to work.
+	said := s.Try("status", "demo")
+	if found := regexp.MustCompile("`podman rm --force (\\w+)`").FindStringSubmatch(said.Stdout + said.Stderr); found != nil {
+		require.False(s.T, succeeded, said.Stdout)
+		s.T.Log("following the remedy", found[0])
+		run(s.T, "podman", "--url", s.Engine.Host, "rm", "--force", found[1])
+	}
+
 	finishOnboarding(s, succeeded, "--image", pulledImage)
 	require.Equal(s.T, "whole\n", s.Sh("echo whole"))
 }

@@ -14,14 +14,18 @@ import (
 
 func scenarios() []scenario {
 	return []scenario{
-		{name: "onboarding on Podman", stride: 12, startUp: startOwnPodman, prepare: preparePull, check: checkPull},
+		{
+			name: "onboarding on Podman", startUp: startOwnPodman, prepare: prepareImagePull, check: checkImagePull,
+			// An engine is slow here, so these are the points at which it has most that is not synced.
+			points: []crashPoint{{"/images/create", 1}, {"/commit", 1}, {"/containers/create", 2}},
+		},
 		{name: "onboarding", stride: 4, prepare: prepareOnboarding, check: checkOnboarding},
-		{name: "onboarding with a repository", stride: 7, prepare: prepareClone, check: checkClone},
+		{name: "onboarding with a repository", stride: 12, prepare: prepareClone, check: checkClone},
 		{name: "recreate", stride: 4, prepare: prepareRecreate, check: checkRecreate},
 		{name: "snapshot", stride: 4, prepare: prepareSnapshot, check: checkSnapshot},
 		{name: "restore", stride: 5, prepare: prepareRestore, check: checkRestore},
 		{name: "pull", stride: 3, prepare: prepareWork("pull", "demo"), check: checkPulledWork},
-		{name: "apply", stride: 5, prepare: prepareWork("pull", "demo", "--apply"), check: checkAppliedWork},
+		{name: "apply", stride: 7, prepare: prepareWork("pull", "demo", "--apply"), check: checkAppliedWork},
 	}
 }
 

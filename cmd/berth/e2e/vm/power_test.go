@@ -21,12 +21,20 @@ type scenario struct {
 	name string
 	// stride is how far apart its crash points are, unless BERTH_TEST_POINTS is "all".
 	stride int
+	// points, if set, are taken in place of that sample.
+	points []crashPoint
 	// startUp, if set, starts what the scenario needs after each boot.
 	startUp func(s *testbed.Site)
 	// prepare returns the command. All that it writes is synced.
 	prepare func(s *testbed.Site) []string
 	// check runs after the cut. If the command had reported success, nothing that it did may be lost.
 	check func(s *testbed.Site, succeeded bool)
+}
+
+// A crashPoint is the nth of those whose names have a text. The zero value is never reached.
+type crashPoint struct {
+	named string
+	n     int
 }
 
 // A cutCase is what the test after the cut has to know of a disk. It is stored beside the disk.
@@ -64,19 +72,20 @@ func (sc scenario) siteOn(t *testing.T, d disk) *testbed.Site {
 	return s
 }
 
-// runUpTo runs the command on a new disk, as far as a crash point; with 0, to its end.
-func (sc scenario) runUpTo(t *testing.T, point int, commitJournal bool) (succeeded bool) {
+// runUpTo runs the command on a new disk, as far as a crash point or to its end.
+func (sc scenario) runUpTo(t *testing.T, point crashPoint, commitJournal bool) (succeeded bool) {
 	d := newDisk(t)
 	s := sc.siteOn(t, d)
 	command := sc.prepare(s)
 	d.syncAll(t)
 
-	outcome := harness.CrashingAt(s, fmt.Sprint("BERTH_CRASH_AT=", point)).Try(command...)
+	crashing := harness.CrashingAt(s, "BERTH_CRASH_ON="+point.named, fmt.Sprint("BERTH_CRASH_AT=", point.n))
+	outcome := crashing.Try(command...)
 	require.Contains(t, []int{0, -1}, outcome.Status, outcome.Stderr)
 	c := cutCase{Disk: d, Scenario: sc.name, Instant: "after success", Succeeded: outcome.Status == 0}
 	if !c.Succeeded {
 		_, name, _ := strings.Cut(outcome.Stderr, "crash point: ")
-		c.Instant = fmt.Sprintf("%d %.50s", point, strings.ReplaceAll(strings.TrimSpace(name), "/", " "))
+		c.Instant = fmt.Sprintf("%d %.50s", point.n, strings.ReplaceAll(strings.TrimSpace(name), "/", " "))
 	}
 
 	d.writeControl(t)
@@ -92,12 +101,20 @@ func TestBeforeTheCut(t *testing.T) {
 	for _, sc := range scenarios() {
 		t.Run(sc.name, func(t *testing.T) {
 			t.Parallel()
-			// A commit of the journal can expose one fault and hide another, so the points take turns at it.
-			commitJournal := true
-			for point := harness.Sampled(sc.stride); !sc.runUpTo(t, point, commitJournal); {
-				point, commitJournal = point+harness.Sampled(sc.stride), !commitJournal
+			if sc.points != nil && !harness.EveryCrashPoint() {
+				for _, point := range sc.points {
+					require.False(t, sc.runUpTo(t, point, true), "the command never came to %v", point)
+				}
+				sc.runUpTo(t, crashPoint{}, false)
+				return
 			}
-			sc.runUpTo(t, 0, !commitJournal)
+
+			// A commit of the journal can expose one fault and hide another, so the points take turns at it.
+			stride, commitJournal := harness.Sampled(sc.stride), true
+			for n := stride; !sc.runUpTo(t, crashPoint{n: n}, commitJournal); n += stride {
+				commitJournal = !commitJournal
+			}
+			sc.runUpTo(t, crashPoint{}, !commitJournal)
 		})
 	}
 }
@@ -107,7 +124,7 @@ func TestAfterTheCut(t *testing.T) {
 		t.Run(sc.name, func(t *testing.T) {
 			t.Parallel()
 			cases := casesOf(t, sc.name)
-			require.Greater(t, len(cases), 2, "there are cases besides the two after success")
+			require.Greater(t, len(cases), 2, "the binary has its crash points")
 
 			for _, c := range cases {
 				t.Run(c.Instant, func(t *testing.T) {

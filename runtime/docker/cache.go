@@ -113,10 +113,9 @@ func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base 
 	}
 	// Podman refuses a commit with no body, and Docker fills an empty one from the container.
 	// Podman also reads only one label from each change.
-	_, err = d.api.ContainerCommit(ctx, helper, container.CommitOptions{Reference: cached.tag,
+	return d.commitDurably(ctx, t, ref, container.CommitOptions{Reference: cached.tag,
 		Config:  &container.Config{},
 		Changes: []string{"LABEL " + labelOwner + "=-", "LABEL " + labelID + "=-"}})
-	return err
 }
 
 // uploadBaseFiles uploads the guest, and the folders from which empty volumes take their owner.

@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cluster, crashtest, shipping]
+  build-tags: [cluster, crashtest, shipping, vm]
 
 linters:
   default: standard

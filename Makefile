@@ -16,7 +16,7 @@ PORTABLE = -trimpath -gcflags=all=-dwarf=false
 ARCH   := $(shell $(GO) env GOARCH)
 GUESTS := $(filter-out bin/berth-$(shell $(GO) env GOOS)-$(ARCH),bin/berth-linux-amd64 bin/berth-linux-arm64)
 
-.PHONY: build run test crashes cluster-test agents engines race fuzz soak bench vet lint images share install uninstall dist dist-test bubblewrap $(GUESTS)
+.PHONY: build run test crashes vm-test cluster-test agents engines race fuzz soak bench vet lint images share install uninstall dist dist-test bubblewrap $(GUESTS)
 
 build: $(filter %-$(ARCH),$(GUESTS)) ## a static bin/berth, and on macOS its guest
 	$(BUILD) -o bin/berth ./cmd/berth
@@ -32,6 +32,9 @@ test: bubblewrap ## all tests; says which real parts it had to skip
 
 crashes: bubblewrap ## every crash point of every sweep, where make test takes a sample
 	@GO='$(GO)' BERTH_TEST_POINTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -timeout 1h -run 'KilledAtEveryPoint|KilledAgain|DiskFull' ./cmd/berth/e2e/...
+
+vm-test: ## cgroup v2, rootless Podman, autostart and power cuts, in a QEMU guest
+	@GO='$(GO)' testdata/vm/test.sh
 
 cluster-test: ## the tests that need a Kubernetes node, on a cluster in a QEMU guest
 	@GO='$(GO)' testdata/cluster/test.sh
@@ -55,7 +58,7 @@ bench: bubblewrap ## Berth beside its peers, with medians, ratios and goals
 	@GO='$(GO)' sh testdata/bench.sh
 
 vet:
-	$(GO) vet -tags cluster,crashtest,shipping ./...
+	$(GO) vet -tags cluster,crashtest,shipping,vm ./...
 
 lint: vet
 	golangci-lint run ./...

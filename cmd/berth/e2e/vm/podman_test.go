@@ -53,8 +53,8 @@ func busyBoxLayer(t testing.TB) []byte {
 	return layer
 }
 
+// It runs alone. Under emulation, Podman answers nobody for half a minute while it makes another test's image.
 func TestInALoginASandboxLivesOnRootlessPodman(t *testing.T) {
-	t.Parallel()
 	s := testbed.NewSite(t, testbed.OnBwrap)
 	useUsersPodman(s)
 	mounted := filepath.Dir(s.Write("project/given", "from the host\n"))

@@ -304,9 +304,10 @@ func (m *merger) mergeText(ctx context.Context, e edit) (string, error) {
 
 // writeDrafts has git write the new files as a checkout would, with the user's line ends and large files.
 func (m *merger) writeDrafts(ctx context.Context, writes []edit) error {
-	var entries, ids strings.Builder
+	var changes []change
+	var ids strings.Builder
 	for _, e := range writes {
-		fmt.Fprintf(&entries, "%s %s\t%s\x00", e.to.mode, e.to.id, e.path)
+		changes = append(changes, e.change)
 		fmt.Fprintln(&ids, e.to.id)
 	}
 	sizes, err := git.Feed(ctx, m.bare, ids.String(), "cat-file", "--batch-check=%(objectsize)")
@@ -323,7 +324,7 @@ func (m *merger) writeDrafts(ctx context.Context, writes []edit) error {
 	}
 
 	index := m.scratchIndex("apply-index")
-	if _, err := git.Feed(ctx, index, entries.String(), "update-index", "-z", "--index-info"); err != nil {
+	if err := stage(ctx, index, changes); err != nil {
 		return err
 	}
 	prefix := "--prefix=" + filepath.Join(m.tree.Name(), m.drafts, m.Path) + "/"

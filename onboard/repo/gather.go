@@ -163,18 +163,6 @@ func (w *work) userIDs(skip func(name string) bool) (ids []string) {
 	return ids
 }
 
-// revisions is the input that has git walk from ids, and stop at what known reaches.
-func revisions(ids, known []string) string {
-	var input strings.Builder
-	for _, id := range ids {
-		input.WriteString(id + "\n")
-	}
-	for _, id := range known {
-		input.WriteString("^" + id + "\n")
-	}
-	return input.String()
-}
-
 func (r *review) inside() git.Inside {
 	return git.Inside{Guest: r.commands.Client, Dir: runtime.Workspace}
 }

@@ -60,12 +60,10 @@ func (p *part) refLines() string {
 
 // staging returns a git that has the user's settings and working tree, and writes only into the store.
 func (p *part) staging() git.Host {
-	return p.git.With(
+	return asBerth(p.git).With(
 		"GIT_INDEX_FILE="+p.store+"/index", "GIT_OBJECT_DIRECTORY="+p.store+"/objects", "GIT_CONFIG_COUNT=2",
 		"GIT_CONFIG_KEY_0=core.splitIndex", "GIT_CONFIG_VALUE_0=false",
-		"GIT_CONFIG_KEY_1=lfs.storage", "GIT_CONFIG_VALUE_1="+p.store+"/lfs",
-		"GIT_AUTHOR_NAME=Berth", "GIT_AUTHOR_EMAIL=berth@localhost",
-		"GIT_COMMITTER_NAME=Berth", "GIT_COMMITTER_EMAIL=berth@localhost")
+		"GIT_CONFIG_KEY_1=lfs.storage", "GIT_CONFIG_VALUE_1="+p.store+"/lfs")
 }
 
 // commitWork makes the part's base, in the store.

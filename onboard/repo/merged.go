@@ -2,7 +2,6 @@ package repo
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -111,17 +110,5 @@ func (w *work) overlay(ctx context.Context, from, to string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var entries strings.Builder
-	for _, c := range changes {
-		fmt.Fprintf(&entries, "%s %s\t%s\x00", c.to.mode, c.to.id, c.path)
-	}
-
-	index := w.scratchIndex("base-index")
-	if _, err := git.Output(ctx, index, "read-tree", w.base); err != nil {
-		return "", err
-	}
-	if _, err := git.Feed(ctx, index, entries.String(), "update-index", "-z", "--index-info"); err != nil {
-		return "", err
-	}
-	return git.Output(ctx, index, "write-tree", "--missing-ok")
+	return w.editTree(ctx, w.base, changes)
 }

@@ -3,7 +3,7 @@ package repo
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -16,9 +16,6 @@ import (
 	"berth/onboard/repo/internal/git"
 	"berth/onboard/state"
 )
-
-// berthEmail signs the commits for which there is no author.
-const berthEmail = "berth@localhost"
 
 // Pulled is the outcome of a pull.
 type Pulled struct {
@@ -76,24 +73,6 @@ func Pull(ctx context.Context, store state.Store, q Request, apply bool) (p Pull
 
 func (r *review) branch() string { return "berth/" + r.row.Name }
 
-func (w *work) treeOf(ctx context.Context, commit string) (string, error) {
-	return git.Output(ctx, w.bare, "rev-parse", "--verify", commit+"^{tree}")
-}
-
-// reaches reports whether ancestor is the commit or in its history.
-func (w *work) reaches(ctx context.Context, commit, ancestor string) bool {
-	_, err := git.Output(ctx, w.borrowed, "merge-base", "--is-ancestor", ancestor, commit)
-	return err == nil
-}
-
-func commitTree(ctx context.Context, host git.Host, tree string, parents []string, message string) (string, error) {
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", message, tree}
-	for _, parent := range parents {
-		args = append(args, "-p", parent)
-	}
-	return git.Output(ctx, host, args...)
-}
-
 // composeTip returns one commit of all the work: the agent's HEAD, or a commit on it with what is uncommitted.
 func (r *review) composeTip(ctx context.Context, w *work) (string, error) {
 	tree, err := w.filesWithChildren(ctx)
@@ -137,17 +116,9 @@ func (r *review) composeTip(ctx context.Context, w *work) (string, error) {
 	}
 	author := w.borrowed
 	if _, err := git.Output(ctx, author, "var", "GIT_AUTHOR_IDENT"); err != nil {
-		author = author.With("GIT_AUTHOR_NAME=Berth", "GIT_AUTHOR_EMAIL="+berthEmail,
-			"GIT_COMMITTER_NAME=Berth", "GIT_COMMITTER_EMAIL="+berthEmail)
+		author = asBerth(author)
 	}
 	return commitTree(ctx, author, tree, parents, message)
-}
-
-// scratchIndex returns a Host with an empty index of its own.
-func (w *work) scratchIndex(name string) git.Host {
-	return w.borrowed.With("GIT_INDEX_FILE="+filepath.Join(w.incoming, name), "GIT_CONFIG_COUNT=2",
-		"GIT_CONFIG_KEY_0=core.splitIndex", "GIT_CONFIG_VALUE_0=false",
-		"GIT_CONFIG_KEY_1=core.sparseCheckout", "GIT_CONFIG_VALUE_1=false")
 }
 
 // filesWithChildren returns the tree of the agent's files, with each submodule at the commit that the diff shows.
@@ -155,18 +126,11 @@ func (w *work) filesWithChildren(ctx context.Context) (string, error) {
 	if len(w.children) == 0 {
 		return w.main().Files, nil
 	}
-	var entries strings.Builder
+	var moves []change
 	for _, child := range w.children {
-		fmt.Fprintf(&entries, "%s %s\t%s\x00", modeSubmodule, child.tip, w.pathOf(child.Tree))
+		moves = append(moves, change{path: w.pathOf(child.Tree), to: treeEntry{modeSubmodule, child.tip}})
 	}
-	index := w.scratchIndex("tip-index")
-	if _, err := git.Output(ctx, index, "read-tree", w.main().Files); err != nil {
-		return "", err
-	}
-	if _, err := git.Feed(ctx, index, entries.String(), "update-index", "-z", "--index-info"); err != nil {
-		return "", err
-	}
-	return git.Output(ctx, index, "write-tree", "--missing-ok")
+	return w.editTree(ctx, w.main().Files, moves)
 }
 
 // deliver copies a tree's work into the user's repository, and keeps it under refs/berth/NAME. It returns the refs of
@@ -228,7 +192,7 @@ func (r *review) copyObjects(ctx context.Context, w *work, ids []string) error {
 	}); err != nil {
 		return err
 	}
-	if _, err := outgoing.Seek(0, 0); err != nil {
+	if _, err := outgoing.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
 	crash.Point("before pulled objects")

@@ -17,6 +17,7 @@ import (
 	"berth/onboard/fault"
 	"berth/onboard/files"
 	"berth/onboard/repo/internal/git"
+	"berth/onboard/repo/internal/survey"
 	"berth/onboard/state"
 	"berth/registry"
 	"berth/runtime/link"
@@ -152,9 +153,9 @@ func (p *pusher) plan(ctx context.Context, record Record, guest *link.Client) (t
 		}
 		t.has, err = readHoldings(ctx, t.inside)
 		switch {
-		case errors.Is(err, errNoClone) && i > 0:
+		case errors.Is(err, survey.ErrAbsent) && i > 0:
 			continue
-		case errors.Is(err, errNoClone):
+		case errors.Is(err, survey.ErrAbsent):
 			return nil, &fault.PushError{Err: err, First: "bring it back with `berth undo " + p.Name + "`"}
 		case err != nil:
 			return nil, err

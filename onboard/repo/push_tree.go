@@ -16,6 +16,7 @@ import (
 	"berth/journal"
 	"berth/journal/crash"
 	"berth/onboard/repo/internal/git"
+	"berth/onboard/repo/internal/survey"
 	"berth/runtime/gitfile"
 )
 
@@ -68,12 +69,10 @@ type holdings struct {
 	shallow, lfs map[string]bool
 }
 
-var errNoClone = errors.New("the clone in the sandbox is gone, or has lost its .git")
-
 func readHoldings(ctx context.Context, inside git.Inside) (holdings, error) {
 	listed, err := git.Output(ctx, script{git.Inside{Guest: inside.Guest, Dir: "/"}, holdingsScript}, inside.Dir)
 	if listed == "absent" {
-		return holdings{}, errNoClone
+		return holdings{}, survey.ErrAbsent
 	}
 
 	has := holdings{refs: map[string]string{}, shallow: map[string]bool{}, lfs: map[string]bool{}}
@@ -171,21 +170,6 @@ func (t *pushedTree) cutHistory(ctx context.Context) ([]string, error) {
 	return strings.Fields(string(own)), err
 }
 
-// commitsAmong returns those of the ids that are commits of the host's.
-func commitsAmong(ctx context.Context, host git.Host, ids []string) (commits []string, err error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	listed, err := git.Feed(ctx, host, revisions(ids, nil), "cat-file", "--batch-check=%(objecttype) %(objectname)")
-	for line := range strings.Lines(listed) {
-		if id, found := strings.CutPrefix(strings.TrimSpace(line), "commit "); found {
-			commits = append(commits, id)
-		}
-	}
-	return commits, err
-}
-
 // submoduleCommits returns, by path, the commits to which some of the given commits move a submodule.
 func (t *pushedTree) submoduleCommits(ctx context.Context, commits string) (map[string][]string, error) {
 	named := map[string][]string{}
@@ -199,7 +183,7 @@ func (t *pushedTree) submoduleCommits(ctx context.Context, commits string) (map[
 	fields := strings.Split(changes, "\x00")
 	for i := 0; i+1 < len(fields); i += 2 {
 		words := strings.Fields(fields[i])
-		if n := len(words); n >= 5 && words[n/2-1] == "160000" {
+		if n := len(words); n >= 5 && words[n/2-1] == modeSubmodule {
 			named[fields[i+1]] = append(named[fields[i+1]], words[n-2])
 		}
 	}

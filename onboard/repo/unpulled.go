@@ -181,9 +181,7 @@ func (r *review) checkoutExtras(
 
 	keep := func(tree, folder, what string) error {
 		// A fixed author and date give the same work the same id, so that a later command finds it pulled.
-		const who, when = "Berth", "@0 +0000"
-		fixed := w.bare.With("GIT_AUTHOR_NAME="+who, "GIT_AUTHOR_EMAIL="+berthEmail, "GIT_AUTHOR_DATE="+when,
-			"GIT_COMMITTER_NAME="+who, "GIT_COMMITTER_EMAIL="+berthEmail, "GIT_COMMITTER_DATE="+when)
+		fixed := asBerth(w.bare).With("GIT_AUTHOR_DATE=@0 +0000", "GIT_COMMITTER_DATE=@0 +0000")
 		id, err := commitTree(ctx, fixed, tree, parents, "Keep "+what)
 		if err == nil {
 			extras = append(extras, extra{id, r.refName(folder + id[:12]), what})

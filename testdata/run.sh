@@ -47,7 +47,9 @@ if [ $# -gt 0 ]; then
 else
   # Packages run side by side, and this test takes the whole machine, so it runs after the others.
   alone=TestFiftySandboxesAreOnboardedAtOnce
-  run_tests -skip "$alone" ./...
+  # Go would run only as many packages as there are cores, and two often wait at the same time.
+  cores=$(getconf _NPROCESSORS_ONLN)
+  run_tests -p $((cores > 2 ? cores : 3)) -skip "$alone" ./...
   run_tests -run "$alone" ./cmd/berth/e2e/crashes
 fi
 

@@ -38,6 +38,8 @@ type Site struct {
 	Engine    *Engine    // only on Docker and Podman
 	Namespace *Namespace // only on the cluster
 	UID       int        // who runs Berth; 0 is the test's own user
+
+	cached *[]cachedID // shared with the Site's twins
 }
 
 // The runtimes of a Site.
@@ -71,6 +73,7 @@ func NewSite(t testing.TB, runtime string) *Site {
 	dir, err = filepath.EvalSymlinks(dir)
 	require.NoError(t, err)
 	s := &Site{T: t, Binary: Binary(t), Dir: dir, Home: home.At(dir + "/state"), Model: NewModel(t), Runtime: runtime}
+	s.cached = new([]cachedID)
 	s.Env = map[string]string{"PATH": SearchPath(), "HOME": dir, "BERTH_HOME": s.Home.Dir(), "MODEL_KEY": Key,
 		"DOCKER_HOST": "unix://" + dir + "/no-engine"}
 	switch runtime {
@@ -187,8 +190,21 @@ func (s *Site) Line(flags ...string) []string {
 	return slices.Concat([]string{"onboard", "demo"}, s.RouteFlags(), s.SandboxFlags(), flags)
 }
 
-// Onboard runs Line, which has to succeed.
+// Onboard runs Line, which has to succeed. On an engine, a new state folder may get the id of one that is gone.
 func (s *Site) Onboard(flags ...string) report.Result {
+	s.T.Helper()
+	key, shareable := s.cacheKeyOf(s.Line(flags...))
+	if !shareable {
+		return s.OnboardAfresh(flags...)
+	}
+	s.takeSpareID(key)
+	result := s.OnboardAfresh(flags...)
+	s.noteCache(key)
+	return result
+}
+
+// OnboardAfresh is Onboard for a test in which Berth has to make the state folder, its id and its cache.
+func (s *Site) OnboardAfresh(flags ...string) report.Result {
 	s.T.Helper()
 	return s.JSON(0, s.Line(flags...)...)
 }
@@ -234,27 +250,37 @@ func (s *Site) State() map[string]string {
 // Processes maps each process that has a file of the home's detached processes open to the folder of that file.
 func (s *Site) Processes() map[int]string {
 	found := map[int]string{}
-	links, _ := filepath.Glob("/proc/[0-9]*/fd/2")
-	for _, link := range links {
-		if target, _ := os.Readlink(link); strings.HasPrefix(target, s.Home.Dir()+"/run/") {
-			pid, _ := strconv.Atoi(strings.Split(link, "/")[2])
-			found[pid] = filepath.Dir(strings.TrimPrefix(target, s.Home.Dir()+"/run/"))
+	pids := processIDs()
+	for _, pid := range pids {
+		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/2", pid))
+		if file, ours := strings.CutPrefix(target, s.Home.Dir()+"/run/"); ours {
+			found[pid] = filepath.Dir(file)
 		}
 	}
 	// Only root sees a guest's files, so others find it as bubblewrap's child.
-	statuses, _ := filepath.Glob("/proc/[0-9]*/status")
 	for parent, folder := range maps.Clone(found) {
 		if s.Engine != nil || os.Getuid() == 0 || !strings.Contains(folder, "/sandbox/") {
 			continue
 		}
-		for _, path := range statuses {
-			if status, _ := os.ReadFile(path); bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", parent)) {
-				pid, _ := strconv.Atoi(strings.Split(path, "/")[2])
+		for _, pid := range pids {
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+			if bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", parent)) {
 				found[pid] = folder
 			}
 		}
 	}
 	return found
+}
+
+// processIDs lists /proc alone. A glob would also list every process's folder, which takes ten times as long.
+func processIDs() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 // Containers returns the containers of the Site's state folder, running or not.
@@ -273,5 +299,8 @@ func (s *Site) cleanUp() {
 	}
 	for _, c := range s.Containers() {
 		_ = s.Engine.ContainerRemove(context.Background(), c.ID, container.RemoveOptions{Force: true})
+	}
+	for _, c := range *s.cached {
+		c.handOn()
 	}
 }

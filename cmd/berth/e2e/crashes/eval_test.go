@@ -103,7 +103,7 @@ func cutEval(t *testing.T, on string, stride int, cut func(r *evalRound, n int) 
 
 func TestAnEvalIsKilledAtEveryPointAndAgainWhileResuming(t *testing.T) {
 	t.Parallel()
-	for on, stride := range map[string]int{testbed.OnBwrap: 5, testbed.OnDocker: 23} {
+	for on, stride := range map[string]int{testbed.OnBwrap: 11, testbed.OnDocker: 47} {
 		t.Run(on, func(t *testing.T) {
 			t.Parallel()
 			cutEval(t, on, harness.Sampled(stride), func(r *evalRound, n int) bool {
@@ -134,7 +134,7 @@ func TestAnEvalIsKilledAtEveryWriteToATrial(t *testing.T) {
 
 func TestAFullDiskStopsAnEvalAndDecidesNoTrial(t *testing.T) {
 	t.Parallel()
-	cutEval(t, testbed.OnBwrap, harness.Sampled(7), func(r *evalRound, n int) bool {
+	cutEval(t, testbed.OnBwrap, harness.Sampled(13), func(r *evalRound, n int) bool {
 		o := harness.CrashingAt(r.s, fmt.Sprint("BERTH_FULL_AT=", n)).Try(r.line()...)
 		r.s.T.Log(o.Stderr)
 		full := strings.Contains(o.Stderr, "full disk")

@@ -29,7 +29,7 @@ func withWork(maker *testbed.Site) report.Result {
 	if os.Getuid() == 0 {
 		flags = []string{"--pids", "200"}
 	}
-	made := maker.Onboard(flags...)
+	made := maker.OnboardAfresh(flags...)
 	maker.Sh(harness.WriteFilesScript + " && echo alive >/tmp/alive")
 	harness.TakeSnapshot(maker, "create", "demo", "one")
 	return made
@@ -163,7 +163,7 @@ func TestTwoMachinesWithOneStatePathNeverMeet(t *testing.T) {
 
 			s.Run(0, "doctor", "--fix")
 			require.Equal(t, report.StatusMissing, s.JSON(0, "destroy", "demo", "--yes").Status)
-			s.Onboard()
+			s.OnboardAfresh()
 			s.Sh("test ! -e d")
 			s.Run(0, "destroy", "--all", "--yes")
 			s.Run(0, "doctor", "--fix")
@@ -238,7 +238,7 @@ func TestAKillWhileTheIdentityIsMadeLeavesOne(t *testing.T) {
 	for _, point := range []string{"after draft state", "after rename state"} {
 		s := testbed.NewSite(t, testbed.OnDocker)
 		harness.CrashingAt(s, "BERTH_CRASH_ON="+point, "BERTH_CRASH_AT=1").Run(-1, s.Line()...)
-		s.Onboard()
+		s.OnboardAfresh()
 		require.Equal(t, s.Home.ID(), harness.RecordOf(s).Place.Home)
 		require.NoFileExists(t, s.Home.IdentityPath()+".draft")
 		harness.RequireConverged(s)

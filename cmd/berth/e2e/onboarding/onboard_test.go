@@ -25,7 +25,7 @@ func TestAFirstOnboardingGivesAnAgentThatAnswers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := site(t)
-			result := s.With("HOST_ONLY=leak").Onboard("--env", "GREETING=a b, 'c'", "--env", "GODEBUG=bogus")
+			result := s.With("HOST_ONLY=leak").OnboardAfresh("--env", "GREETING=a b, 'c'", "--env", "GODEBUG=bogus")
 			var actions []report.Action
 			for _, step := range result.Steps {
 				actions = append(actions, step.Action)

@@ -17,6 +17,7 @@ import (
 const devContainerFile = "app/.devcontainer/devcontainer.json"
 
 func TestADevContainerGivesItsToolsAndNoneOfItsPrivileges(t *testing.T) {
+	t.Parallel()
 	s := testbed.NewSite(t, "docker").With("OF_THE_HOST=private")
 	s.Write("app/.gitignore", ".env\n")
 	s.Write("app/.env", "private")
@@ -49,6 +50,7 @@ func TestADevContainerGivesItsToolsAndNoneOfItsPrivileges(t *testing.T) {
 }
 
 func TestADevContainersBuildGetsNeitherTheProxysPasswordNorTheEnginesNetwork(t *testing.T) {
+	t.Parallel()
 	s := testbed.NewSite(t, "docker")
 	const dockerfile, from = "app/.devcontainer/Dockerfile", "FROM " + testbed.Image + "\n"
 	file := s.Write(devContainerFile, `{"build": {"dockerfile": "Dockerfile"}}`)
@@ -74,6 +76,7 @@ func TestADevContainersBuildGetsNeitherTheProxysPasswordNorTheEnginesNetwork(t *
 }
 
 func TestADevContainersCommandsSurviveAKillAndRunOnceInEachSandbox(t *testing.T) {
+	t.Parallel()
 	s := testbed.NewSite(t, "docker")
 	file := s.Write(devContainerFile, `{"image": "`+testbed.Image+`",
 		"onCreateCommand": ["sh", "-c", "echo first >> log"],

@@ -13,6 +13,7 @@ import (
 )
 
 func TestTheHostsJavaAndMavenRunOnBubblewrap(t *testing.T) {
+	t.Parallel()
 	testbed.NeedProgram(t, "javac")
 	testbed.NeedProgram(t, "mvn")
 	s := testbed.NewSite(t, testbed.OnBwrap)

@@ -58,8 +58,14 @@ func digDeep(s *testbed.Site, depth int) {
 	require.NoError(s.T, unix.Close(fd))
 }
 
-// tooDeep is more levels than a snapshot has, and than the tests' engines may have files open.
-const tooDeep = 25_000
+// tooDeep returns more levels than a snapshot has. For an ordinary user, it is also more than the tests' engines may
+// have files open, which takes seconds to dig and to remove.
+func tooDeep(s *testbed.Site) int {
+	if s.UID == 0 && os.Getuid() == 0 {
+		return 300
+	}
+	return 25_000
+}
 
 // mayDeleteAnyOwners is false where Berth has no more rights than the user who runs it.
 func mayDeleteAnyOwners(s *testbed.Site) bool { return s.Engine != nil || s.UID == 0 }
@@ -161,7 +167,7 @@ func TestFilesThatNoSnapshotCanHoldAreMovedAsideUntilTheyAreRemoved(t *testing.T
 		before := s.Sh("ls -A . ~")
 		held := harness.TakeSnapshot(s, "create", "demo", "one").Files
 		s.Sh("echo work > later; echo notes > ~/later; chmod 0 d")
-		digDeep(s, tooDeep)
+		digDeep(s, tooDeep(s))
 
 		said := s.Run(0, "snapshot", "restore", "demo", "one", "--yes")
 		var list struct{ Snapshots []files.SnapshotResult }
@@ -187,7 +193,7 @@ func TestFilesThatNoSnapshotCanHoldAreMovedAsideUntilTheyAreRemoved(t *testing.T
 		require.Equal(t, before+harness.ListedFiles, s.Sh("ls -A . ~; "+harness.ListFilesScript))
 		require.Equal(t, []string{"one", "two", "replaced-2"}, harness.TagsOf(s, "demo"))
 
-		digDeep(s, tooDeep)
+		digDeep(s, tooDeep(s))
 		s.Run(0, "destroy", "demo", "--yes")
 		harness.RequireNothingLeft(s)
 	})

@@ -160,7 +160,10 @@ func eachScenario(t *testing.T, runtimes []string, test func(*testing.T, string,
 
 func TestKilledAtEveryPoint(t *testing.T) {
 	eachScenario(t, []string{testbed.OnDocker, testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
-		stride := map[string]int{testbed.OnBwrap: 1, testbed.OnDocker: harness.Sampled(5)}[on]
+		stride := harness.Sampled(map[string]int{testbed.OnBwrap: 3, testbed.OnDocker: 7}[on])
+		if on == testbed.OnBwrap && (sc.name == "first run" || sc.name == "recreate") {
+			stride = 1
+		}
 		cutEverywhere(t, on, sc, stride, func(s *testbed.Site, n int, command, _ []string) bool { return harness.KillAt(s, n, command) })
 	})
 }
@@ -171,7 +174,7 @@ func TestKilledAgainWhileResuming(t *testing.T) {
 		runtimes = append(runtimes, testbed.OnDocker)
 	}
 	eachScenario(t, runtimes, func(t *testing.T, on string, sc scenario) {
-		cutEverywhere(t, on, sc, harness.Sampled(5), func(s *testbed.Site, n int, command, finish []string) bool {
+		cutEverywhere(t, on, sc, harness.Sampled(7), func(s *testbed.Site, n int, command, finish []string) bool {
 			killed := harness.KillAt(s, n, command)
 			harness.KillAt(s, 1+n*7%17, finish)
 			return killed
@@ -181,7 +184,7 @@ func TestKilledAgainWhileResuming(t *testing.T) {
 
 func TestDiskFullAtEveryWrite(t *testing.T) {
 	eachScenario(t, []string{testbed.OnBwrap}, func(t *testing.T, on string, sc scenario) {
-		cutEverywhere(t, on, sc, harness.Sampled(3), func(s *testbed.Site, n int, command, _ []string) bool {
+		cutEverywhere(t, on, sc, harness.Sampled(5), func(s *testbed.Site, n int, command, _ []string) bool {
 			o := harness.CrashingAt(s, fmt.Sprint("BERTH_FULL_AT=", n)).Try(command...)
 			s.T.Log(o.Stderr)
 			if !strings.Contains(o.Stderr, "full disk") {

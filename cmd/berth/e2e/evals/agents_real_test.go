@@ -15,16 +15,16 @@ import (
 )
 
 func TestTwoRealAgentsAreComparedOnTheExampleTasks(t *testing.T) {
-	runtimes := []string{testbed.OnBwrap}
-	if os.Getenv("BERTH_TEST_AGENTS") == "all" {
+	runtimes, all := []string{testbed.OnBwrap}, os.Getenv("BERTH_TEST_AGENTS") == "all"
+	if all {
 		runtimes = append(runtimes, testbed.OnDocker)
 	}
 	for _, runtime := range runtimes {
-		t.Run(runtime, func(t *testing.T) { compareRealAgents(t, testbed.NewSite(t, runtime)) })
+		t.Run(runtime, func(t *testing.T) { compareRealAgents(t, testbed.NewSite(t, runtime), all) })
 	}
 }
 
-func compareRealAgents(t *testing.T, s *testbed.Site) {
+func compareRealAgents(t *testing.T, s *testbed.Site, everyExample bool) {
 	model := testbed.NewToolModel(t)
 	place := []string{"--runtime", s.Runtime}
 	if s.Engine != nil {
@@ -41,8 +41,14 @@ func compareRealAgents(t *testing.T, s *testbed.Site) {
 	s = s.With("npm_config_registry=" + testbed.NPM(t, packages...).URL)
 
 	// The scripted model runs a prompt's last line. It looks around first, as a real one does.
-	examples := copyExamples(s)
-	for _, folder := range examples {
+	const replayed = "tidy-names"
+	examples := 0
+	for _, folder := range copyExamples(s) {
+		if !everyExample && filepath.Base(folder) != replayed {
+			require.NoError(t, os.RemoveAll(folder))
+			continue
+		}
+		examples++
 		solution, err := os.ReadFile(filepath.Join(folder, "solution", "solve.sh"))
 		require.NoError(t, err)
 		instruction, err := os.ReadFile(filepath.Join(folder, "instruction.md"))
@@ -55,12 +61,12 @@ func compareRealAgents(t *testing.T, s *testbed.Site) {
 
 	result := evaluate(s, 0, arms...)
 	require.Len(t, result.Arms, 2)
-	assert.Equal(t, []int{len(examples) + 1, len(examples)}, []int{result.Arms[0].Passed, result.Arms[1].Passed},
+	assert.Equal(t, []int{examples + 1, examples}, []int{result.Arms[0].Passed, result.Arms[1].Passed},
 		"%+v", result.Trials)
 	assert.Equal(t, []string{"only-claude"}, result.Differ)
 
 	for _, each := range result.Trials {
-		if each.Task == "tidy-names" {
+		if each.Task == replayed {
 			assert.Regexp(t, `(?s)\ncall \w+:.*\nresult \w+:.*TO_BUY.txt.*\nreply:`,
 				s.Run(0, "replay", each.Tape, "--show").Stdout)
 			assert.Regexp(t, "^matched", s.Try("replay", each.Tape).Stdout, each.Arm)

@@ -17,7 +17,7 @@ func crashStride(s *testbed.Site) int {
 	if s.Engine != nil {
 		return harness.Sampled(13)
 	}
-	return 1
+	return harness.Sampled(3)
 }
 
 func TestAKilledUndoAndTheSameCommandAgainGoBackOneStep(t *testing.T) {

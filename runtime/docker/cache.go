@@ -2,7 +2,6 @@ package docker
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -120,44 +119,39 @@ func (d *driver) fillCache(ctx context.Context, t traits, ref runtime.Ref, base 
 
 // uploadBaseFiles uploads the guest, and the folders from which empty volumes take their owner.
 func (d *driver) uploadBaseFiles(ctx context.Context, t traits, helper string, guest runtime.Binary) error {
-	program, err := os.ReadFile(guest.Path)
+	program, err := os.Open(guest.Path)
 	if err != nil {
 		return err
 	}
+	defer program.Close()
 	uid, gid := t.user()
-	var layer bytes.Buffer
-	archive := tar.NewWriter(&layer)
-	folder := func(name string, mode int64, uid, gid int) error {
-		return archive.WriteHeader(&tar.Header{
-			Typeflag: tar.TypeDir, Name: name[1:] + "/", Mode: mode, Uid: uid, Gid: gid,
-		})
-	}
-	err = errors.Join(
-		folder("/tmp", 0o1777, 0, 0), folder(runtime.Workspace, 0o755, uid, gid),
-		folder(runtime.HomeDir, 0o755, uid, gid),
-		folder(path.Dir(runtime.GuestPath), 0o755, 0, 0), folder(runtime.ToolsDir, 0o755, uid, gid),
-		addFile(archive, runtime.GuestPath[1:], 0o555, program),
-		addFile(archive, "etc/passwd", 0o644, append([]byte(runtime.Passwd(uid, gid)),
-			d.read(ctx, helper, "/etc/passwd")...)),
-		addFile(archive, "etc/group", 0o644, append([]byte(runtime.Group(gid)), d.read(ctx, helper, "/etc/group")...)),
-		addFile(archive, runtime.SSHConfigPath[1:], 0o644,
-			append(d.read(ctx, helper, runtime.SSHConfigPath), runtime.SSHConfig...)),
-		archive.Close())
-	if err != nil {
-		return err
-	}
-	if err := d.api.CopyToContainer(ctx, helper, "/", &layer, container.CopyToContainerOptions{}); err != nil ||
-		!t.canSkipNetwork() {
+	passwd := append([]byte(runtime.Passwd(uid, gid)), d.read(ctx, helper, "/etc/passwd")...)
+	group := append([]byte(runtime.Group(gid)), d.read(ctx, helper, "/etc/group")...)
+	sshConfig := append(d.read(ctx, helper, runtime.SSHConfigPath), runtime.SSHConfig...)
+
+	err = d.upload(ctx, helper, "/", func(archive *tar.Writer) error {
+		folder := func(name string, mode int64, uid, gid int) error {
+			return archive.WriteHeader(&tar.Header{
+				Typeflag: tar.TypeDir, Name: name[1:] + "/", Mode: mode, Uid: uid, Gid: gid,
+			})
+		}
+		return errors.Join(
+			folder("/tmp", 0o1777, 0, 0), folder(runtime.Workspace, 0o755, uid, gid),
+			folder(runtime.HomeDir, 0o755, uid, gid),
+			folder(path.Dir(runtime.GuestPath), 0o755, 0, 0), folder(runtime.ToolsDir, 0o755, uid, gid),
+			addProgram(archive, runtime.GuestPath[1:], program),
+			addFile(archive, "etc/passwd", 0o644, passwd), addFile(archive, "etc/group", 0o644, group),
+			addFile(archive, runtime.SSHConfigPath[1:], 0o644, sshConfig))
+	})
+	if err != nil || !t.canSkipNetwork() {
 		return err
 	}
 	if len(d.read(ctx, helper, etcFolder+"/hosts")) > 0 {
 		return nil // other sandboxes have it bound
 	}
-	archive = tar.NewWriter(&layer)
-	if err := errors.Join(addFile(archive, "hosts", 0o644, []byte(runtime.Hosts)), archive.Close()); err != nil {
-		return err
-	}
-	return d.api.CopyToContainer(ctx, helper, etcFolder, &layer, container.CopyToContainerOptions{})
+	return d.upload(ctx, helper, etcFolder, func(archive *tar.Writer) error {
+		return addFile(archive, "hosts", 0o644, []byte(runtime.Hosts))
+	})
 }
 
 // read returns a small file of a container, or nothing if it has none.

@@ -2,7 +2,6 @@ package docker
 
 import (
 	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -120,16 +119,14 @@ func refusedTrial(err error) error {
 }
 
 func (d *driver) uploadGuest(ctx context.Context, name, file string) error {
-	program, err := os.ReadFile(file)
+	program, err := os.Open(file)
 	if err != nil {
 		return err
 	}
-	var layer bytes.Buffer
-	archive := tar.NewWriter(&layer)
-	if err := errors.Join(addFile(archive, path.Base(runtime.GuestPath), 0o555, program), archive.Close()); err != nil {
-		return err
-	}
-	return d.api.CopyToContainer(ctx, name, path.Dir(runtime.GuestPath), &layer, container.CopyToContainerOptions{})
+	defer program.Close()
+	return d.upload(ctx, name, path.Dir(runtime.GuestPath), func(archive *tar.Writer) error {
+		return addProgram(archive, path.Base(runtime.GuestPath), program)
+	})
 }
 
 func (d *driver) Supports(ctx context.Context, spec runtime.Spec) error {

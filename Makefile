@@ -31,7 +31,7 @@ test: bubblewrap ## all tests; says which real parts it had to skip
 	@GO='$(GO)' sh testdata/run.sh
 
 crashes: bubblewrap ## every crash point of every sweep, where make test takes a sample
-	@GO='$(GO)' BERTH_TEST_POINTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -timeout 1h -run 'KilledAtEveryPoint|KilledAgain|DiskFull' ./cmd/berth/e2e/...
+	@GO='$(GO)' BERTH_TEST_POINTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -timeout 1h -run 'KilledAtEveryPoint|KillAtAnyPoint|KilledAgain|KilledUndo|KilledCheckpoint|DiskFull|FullDisk' ./cmd/berth/e2e/...
 
 vm-test: ## cgroup v2, rootless Podman, autostart and power cuts, in a QEMU guest
 	@GO='$(GO)' testdata/vm/test.sh
@@ -40,7 +40,7 @@ cluster-test: ## the tests that need a Kubernetes node, on a cluster in a QEMU g
 	@GO='$(GO)' testdata/cluster/test.sh
 
 agents: bubblewrap ## all four real agents, from npm, on both runtimes and each API
-	@GO='$(GO)' BERTH_TEST_AGENTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -timeout 1h -run RealAgent ./cmd/berth/e2e/agents
+	@GO='$(GO)' BERTH_TEST_AGENTS=all BERTH_NO_SKIP=1 sh testdata/run.sh -v -timeout 1h -p 1 -run RealAgent ./cmd/berth/e2e/agents ./cmd/berth/e2e/evals
 
 engines: bubblewrap ## the driver's tests and a sandbox's life on the newest Docker and on Podman 5
 	@GO='$(GO)' sh testdata/engines.sh $(ENGINES)

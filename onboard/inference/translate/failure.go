@@ -130,12 +130,13 @@ func Classify(status int, body []byte) *Failure {
 		failure.Status = status
 	}
 
-	message := cmp.Or(plain(said.Message), plain(said.Error), plain(said.Detail), strings.TrimSpace(string(body)),
-		http.StatusText(status), "The provider reported an error.")
+	message := cmp.Or(plain(said.Message), plain(said.Error), plain(said.Detail), string(body))
 	if raw := plain(said.Metadata.Raw); raw != "" {
 		message += ": " + raw // OpenRouter keeps the maker's own words here.
 	}
-	failure.Message = strings.ToValidUTF8(message[:min(len(message), maxErrorText)], "")
+	message = strings.TrimSpace(message)
+	message = strings.TrimSpace(strings.ToValidUTF8(message[:min(len(message), maxErrorText)], ""))
+	failure.Message = cmp.Or(message, http.StatusText(status), "The provider reported an error.")
 
 	words := strings.ToLower(plain(said.Type) + " " + failure.Code + " " + failure.Message)
 	failure.Kind = kindOf(failure.Status, words)

@@ -115,7 +115,10 @@ const userServiceOOMScore = 200
 // takes the name before the container shows, and sends no event if it then fails.
 func (d *driver) create(ctx context.Context, name string, config *container.Config, host *container.HostConfig) error {
 	for {
-		_, err := d.api.ContainerCreate(ctx, config, host, nil, nil, name)
+		err := d.whileTagsMove(ctx, func() error {
+			_, err := d.api.ContainerCreate(ctx, config, host, nil, nil, name)
+			return err
+		})
 		if err == nil {
 			return d.syncNewContainer(ctx)
 		}

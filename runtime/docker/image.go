@@ -33,11 +33,15 @@ func (d *driver) Prepare(
 			return err
 		}
 		if want.Inputs.AddsToImage() && digest != want.Prefer {
-			if digest, err = d.addTo(ctx, t, ref, digest, want, report); err != nil {
+			base := digest
+			if err := d.whileTagsMove(ctx, func() error {
+				digest, err = d.addTo(ctx, t, ref, base, want, report)
+				return err
+			}); err != nil {
 				return err
 			}
 		}
-		return d.fillCache(ctx, t, ref, digest, want.Needs)
+		return d.whileTagsMove(ctx, func() error { return d.fillCache(ctx, t, ref, digest, want.Needs) })
 	})
 	return digest, err
 }

@@ -7,7 +7,7 @@ engines=${XDG_CACHE_HOME:-$HOME/.cache}/berth-test/engines
 [ $# -gt 0 ] || set -- docker containerd podman
 
 central='TestAFirstOnboardingGivesAnAgentThatAnswers|TestLimitsReachTheSandbox|TestASandboxHasLimitsWithNoFlags'
-central=$central'|TestABuildsDriftNamesTheFile|TestALostContainerComesBackFromItsRecordedImage'
+central=$central'|TestABuildTakesAStageAndTheRecordedProxy|TestALostContainerComesBackFromItsRecordedImage'
 central=$central'|TestSetupMakesOneImageForSandboxesClonesAndRuns|TestARestoreIsExactEndsOldWorkAndCanBeUndone'
 
 # The tests start the first dockerd or podman on PATH.

@@ -100,10 +100,11 @@ func Podman(t testing.TB) *Engine {
 		//nolint:noctx // it serves every test
 		cmd := exec.Command(program, "--root", dir+"/data", "--runroot", dir+"/run", "--tmpdir", dir+"/tmp",
 			"system", "service", "--time=0", "unix://"+dir+"/sock")
-		cmd.Env = []string{"CONTAINERS_CONF=" + dir + "/containers.conf",
-			"CONTAINERS_REGISTRIES_CONF=" + dir + "/registries.conf"}
-		if err := os.WriteFile(dir+"/registries.conf",
-			[]byte("[[registry]]\nlocation = \"127.0.0.1\"\ninsecure = true\n"), 0o600); err != nil {
+		// conda-forge's build ignores the variable, and finds the file by its place in HOME.
+		registries := dir + "/.config/containers/registries.conf.d/test.conf"
+		cmd.Env = []string{"CONTAINERS_CONF=" + dir + "/containers.conf", "CONTAINERS_REGISTRIES_CONF=" + registries}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(registries), 0o700), os.WriteFile(registries,
+			[]byte("[[registry]]\nlocation = \"127.0.0.1\"\ninsecure = true\n"), 0o600)); err != nil {
 			return nil, err
 		}
 		return cmd, os.WriteFile(dir+"/containers.conf", []byte(`[containers]

@@ -52,7 +52,8 @@ func (f foundation) dockerfile(in fingerprint.Inputs, tag string) []byte {
 
 	for _, manager := range packageManagers() {
 		if manager.program == f.manager && len(in.Packages) > 0 {
-			lines = append(lines, runLine(manager.script, packageStep, in.Packages...))
+			// An engine keeps no order between two streams, and only the last lines of a failure are shown.
+			lines = append(lines, runLine("exec 2>&1; "+manager.script, packageStep, in.Packages...))
 		}
 	}
 	for _, command := range in.Setup {

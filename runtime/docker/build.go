@@ -84,7 +84,7 @@ func (d *driver) runBuild(
 
 	builder := d.buildWithBuildKit
 	if t.podman() {
-		builder = d.buildWithPodman
+		builder, job.options.Target = d.buildWithPodman, asSpelled(file, job.options.Target)
 	}
 	id, err := builder(ctx, job)
 	if lostCachedImage(err) {

@@ -81,3 +81,13 @@ func checkTarget(file *dockerfile.File, target string) error {
 	return runtime.BuildFailed.Because(fmt.Errorf("the Dockerfile has no stage named %s", target)).
 		WithFix("set --target to " + cmp.Or(strings.Join(stages, " or "), "none"))
 }
+
+// asSpelled returns a stage's name as the Dockerfile has it. Podman minds the case of a target, and Docker does not.
+func asSpelled(file *dockerfile.File, target string) string {
+	for _, in := range file.Instructions {
+		if in.Command == "FROM" && len(in.Args) == 3 && strings.EqualFold(in.Args[2], target) {
+			return in.Args[2]
+		}
+	}
+	return target
+}

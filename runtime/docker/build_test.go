@@ -38,14 +38,19 @@ func TestAHeredocRunsOrIsRefusedBeforeTheBuild(t *testing.T) {
 // The newest parser takes this shift for a heredoc that never ends.
 func TestTheEngineJudgesADockerfileThatBerthCannotParse(t *testing.T) {
 	onEachDocker(t, func(t *testing.T, r *rig) {
-		require.NoError(t, r.prepare(r.built(fromBase+"RUN echo $((1 << 2)) > /four\n", nil)))
+		err := r.prepare(r.built(fromBase+"RUN echo $((1 << 2)) > /four\n", nil))
+		if err != nil && r.engine.ClientVersion() > "1.45" { // An engine after Docker 26 may have that parser too.
+			require.ErrorContains(t, refusal(t, runtime.BuildFailed, err), "unterminated heredoc")
+			return
+		}
+		require.NoError(t, err)
 		assert.Equal(t, "4", r.sh("cat /four"))
 	})
 }
 
 func TestABuildStopsAtItsTargetAndKnowsItsPlatform(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, r *rig) {
-		want := r.built("FROM "+testbed.Image+" AS dev\nARG TARGETOS\nENV OS=$TARGETOS\nCOPY --chmod=604 kept /\n"+
+		want := r.built("FROM "+testbed.Image+" AS Dev\nARG TARGETOS\nENV OS=$TARGETOS\nCOPY --chmod=604 kept /\n"+
 			fromBase+"COPY missing /\n", nil)
 		want.Inputs.Build.Target = "prod"
 		assert.Equal(t, "set --target to dev", refusal(t, runtime.BuildFailed, r.prepare(want)).Fix)

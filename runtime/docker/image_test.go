@@ -32,7 +32,7 @@ func TestAPullUsesTheUsersLoginAndShowsProgress(t *testing.T) {
 		name := testbed.Registry(t)
 		assert.Contains(t, refusal(t, runtime.PullFailed, r.prepare(named(name))).Fix, "docker login")
 		r.logIn(name)
-		require.ErrorContains(t, refusal(t, runtime.PullFailed, r.prepare(named(name+"-not"))), "unknown")
+		require.Regexp(t, "unknown|not found", refusal(t, runtime.PullFailed, r.prepare(named(name+"-not"))).Error())
 
 		require.NoError(t, r.prepare(named(name)))
 		require.NotEmpty(t, r.progress)

@@ -41,10 +41,10 @@ func (r *review) apply(ctx context.Context) error {
 
 	intent, err := r.planApply(ctx, tree)
 	if err == nil && len(intent.Steps) == 0 && maps.Equal(intent.Bases, r.pulls.Applied) {
-		return tree.RemoveAll(r.draftsDir())
+		return tree.RemoveDrafts(r.draftsDir())
 	}
 	if err != nil {
-		_ = tree.RemoveAll(r.draftsDir()) // The next command tries again.
+		_ = tree.RemoveDrafts(r.draftsDir()) // The next command tries again.
 		return err
 	}
 	r.pulls.Applying = intent
@@ -137,7 +137,7 @@ func (r *review) finishApplying() error {
 			return err
 		}
 	}
-	return tree.RemoveAll(r.draftsDir())
+	return tree.RemoveDrafts(r.draftsDir())
 }
 
 // A merger plans the steps for one tree.

@@ -134,7 +134,8 @@ func TestAfterTheCut(t *testing.T) {
 
 					s := sc.siteOn(t, c.Disk)
 					sc.check(s, c.Succeeded)
-					s.Run(0, "destroy", "--all", "--yes")
+					// Looking for unpulled work can pass its limit of a minute, under emulation on a busy machine.
+					s.Run(0, "destroy", "--all", "--yes", "--discard")
 					harness.RequireNothingLeft(s)
 				})
 			}

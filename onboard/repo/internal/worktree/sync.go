@@ -21,6 +21,17 @@ func (t Tree) SyncDrafts(steps []Step, drafts string) error {
 	return t.syncAll(draftsToSync(steps, drafts))
 }
 
+// RemoveDrafts deletes a folder at the top of the tree, if it is there, so that no power cut brings it back.
+func (t Tree) RemoveDrafts(folder string) error {
+	if _, err := t.Lstat(folder); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := t.RemoveAll(folder); err != nil {
+		return err
+	}
+	return t.syncAll(nil)
+}
+
 func draftsToSync(steps []Step, drafts string) []string {
 	names := map[string]bool{}
 	for _, step := range steps {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -88,6 +89,7 @@ func TestAfterTheRebootAutostartHasKeptLimitsAndStops(t *testing.T) {
 	}
 
 	s.Run(0, "destroy", "--all", "--yes")
+	require.NoError(t, os.RemoveAll(s.Home.Autostart())) // It has the service's locks, which are never unlinked.
 	useUsersPodman(s)
 	harness.RequireNothingLeft(s)
 }

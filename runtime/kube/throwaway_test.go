@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"os"
 	goruntime "runtime"
 	"testing"
 	"time"
@@ -20,9 +19,7 @@ import (
 )
 
 func driverIn(t *testing.T, n *testbed.Namespace) *driver {
-	self, err := os.Executable()
-	require.NoError(t, err)
-	return New(runtime.Cluster(n.Target()), runtime.Storage{}, home.NewID(), self, t.TempDir()).(*driver)
+	return New(runtime.Cluster(n.Target()), runtime.Storage{}, home.NewID(), testbed.Binary(t), t.TempDir()).(*driver)
 }
 
 // launchThrowaway makes a throwaway's pod, which no kubelet will run.

@@ -89,14 +89,15 @@ func newPod(t testing.TB) pod {
 
 // unreadableGuest returns Berth's program as a pod has it.
 func unreadableGuest(t testing.TB) string {
-	built := testbed.Binary(t)
+	built, err := runtime.FindGuest(testbed.Binary(t), goruntime.GOARCH)
+	require.NoError(t, err)
 	guestCopy.Do(func() {
 		// A child that is forked while the file is open would keep it busy.
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
 		dir, err := testbed.SharedDir()
 		require.NoError(t, err)
-		program, err := os.ReadFile(built)
+		program, err := os.ReadFile(built.Path)
 		require.NoError(t, err)
 		guestCopy.path = filepath.Join(dir, "berth")
 		require.NoError(t, os.WriteFile(guestCopy.path, program, 0o111))

@@ -22,8 +22,8 @@ import (
 // requestTimeout bounds every request but a watch or a stream. Admission webhooks may take 30 s.
 const requestTimeout = 40 * time.Second
 
-// client-go logs to stderr what it also returns.
-var silenceLibrary = sync.OnceFunc(func() { klog.SetLogger(klog.Logger{}) })
+// client-go logs to stderr what it also returns. Its logger may be set only before anything reads it.
+func init() { klog.SetLogger(klog.Logger{}) }
 
 // A Client reaches one namespace. It is safe for concurrent use.
 type Client struct {
@@ -56,7 +56,6 @@ func (c *Client) session() (*session, error) {
 		return c.current, nil
 	}
 
-	silenceLibrary()
 	config, err := c.target.config(c.accountFolder)
 	if err != nil {
 		return nil, &Error{Problem: NoCluster, Cause: err}

@@ -215,7 +215,7 @@ func TestEvidenceOfAPod(t *testing.T) {
 	withToken := newPod(t).start(t, "--perms", "755", "--dir", folder, "--ro-bind", "/dev/null", folder+"/token")
 	require.ErrorContains(t, check(withToken), "the token of a service account")
 
-	readable := newPod(t).start(t, "--ro-bind", testbed.Binary(t), "/berth")
+	readable := newPod(t).start(t, "--ro-bind", plainGuest(t), "/berth")
 	require.ErrorContains(t, check(readable), "a workload can read Berth's program")
 
 	meshed := newPod(t)

@@ -89,20 +89,26 @@ func newPod(t testing.TB) pod {
 
 // unreadableGuest returns Berth's program as a pod has it.
 func unreadableGuest(t testing.TB) string {
-	built, err := runtime.FindGuest(testbed.Binary(t), goruntime.GOARCH)
-	require.NoError(t, err)
+	built := plainGuest(t)
 	guestCopy.Do(func() {
 		// A child that is forked while the file is open would keep it busy.
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
 		dir, err := testbed.SharedDir()
 		require.NoError(t, err)
-		program, err := os.ReadFile(built.Path)
+		program, err := os.ReadFile(built)
 		require.NoError(t, err)
 		guestCopy.path = filepath.Join(dir, "berth")
 		require.NoError(t, os.WriteFile(guestCopy.path, program, 0o111))
 	})
 	return guestCopy.path
+}
+
+// plainGuest is the binary under test, unless that has the race detector and so cannot be a guest.
+func plainGuest(t testing.TB) string {
+	found, err := runtime.FindGuest(testbed.Binary(t), goruntime.GOARCH)
+	require.NoError(t, err)
+	return found.Path
 }
 
 var guestCopy struct {

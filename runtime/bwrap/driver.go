@@ -179,7 +179,8 @@ func (d driver) Remove(ctx context.Context, ref runtime.Ref) error {
 	return d.process(ref).Remove(ctx)
 }
 
-func (d driver) RemoveFiles(_ context.Context, name string) error {
+func (d driver) RemoveFiles(ctx context.Context, name string) error {
+	d.sweepThrowaways(ctx) // A kill or a power cut can leave the folder of one that worked on these files.
 	if !d.home.FilesMarked(name) {
 		return nil
 	}

@@ -44,6 +44,7 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, scheme string, 
 		}
 	}
 
+	var streamed bool
 	(&httputil.ReverseProxy{
 		Transport: x.credentials.Transport(x.target, transport), FlushInterval: flushDelay,
 		ErrorLog: slog.NewLogLogger(x.log.Handler(), slog.LevelDebug),
@@ -65,6 +66,7 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, scheme string, 
 			x.logAllowed("status", answer.StatusCode)
 			w.Header()["Content-Type"] = nil // or the server would guess one
 			closeIfUnread()
+			streamed = answer.StatusCode != http.StatusSwitchingProtocols
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -78,6 +80,11 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, scheme string, 
 			writeRefusal(w, r, refused)
 		},
 	}).ServeHTTP(w, r)
+
+	// A server that sees its request cut may still end the answer properly, which must not then look whole.
+	if cause := context.Cause(x.ctx); streamed && cause != nil && !errors.Is(cause, context.Canceled) {
+		panic(http.ErrAbortHandler)
+	}
 }
 
 // refuseOverride refuses the parameter by which Rails, Laravel and others let a POST stand for any method.

@@ -44,7 +44,12 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, scheme string, 
 		}
 	}
 
-	var streamed bool
+	var streamed, finished bool
+	defer func() {
+		if !finished { // Before it closes an aborted connection, the server would wait for the rest of the request.
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now())
+		}
+	}()
 	(&httputil.ReverseProxy{
 		Transport: x.credentials.Transport(x.target, transport), FlushInterval: flushDelay,
 		ErrorLog: slog.NewLogLogger(x.log.Handler(), slog.LevelDebug),
@@ -85,6 +90,7 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, scheme string, 
 	if cause := context.Cause(x.ctx); streamed && cause != nil && !errors.Is(cause, context.Canceled) {
 		panic(http.ErrAbortHandler)
 	}
+	finished = true
 }
 
 // refuseOverride refuses the parameter by which Rails, Laravel and others let a POST stand for any method.

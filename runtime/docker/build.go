@@ -135,3 +135,11 @@ func (d *driver) explainBuild(err error, want runtime.ImageRequest) error {
 	}
 	return runtime.BuildFailed.Because(err).WithFix(fix)
 }
+
+// withoutStepOutput returns the text of an error without the output of a build's steps, which may say anything.
+func withoutStepOutput(err error) string {
+	if step, ok := errors.AsType[*stepError](err); ok {
+		err = step.cause
+	}
+	return err.Error()
+}

@@ -25,10 +25,7 @@ const tailLines = 6
 
 // lostCachedImage reports whether a build failed because some image was removed while Podman searched its cache.
 func lostCachedImage(err error) bool {
-	if step, ok := errors.AsType[*stepError](err); ok {
-		err = step.cause // The steps' own output may say anything.
-	}
-	return err != nil && strings.HasPrefix(err.Error(), "checking if cached image exists")
+	return err != nil && strings.HasPrefix(withoutStepOutput(err), "checking if cached image exists")
 }
 
 // buildWithPodman uploads the context as an archive: Podman has no BuildKit, and takes Docker's older kind of request.

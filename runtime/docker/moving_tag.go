@@ -2,7 +2,6 @@ package docker
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 )
@@ -32,8 +31,5 @@ func (d *driver) whileTagsMove(ctx context.Context, work func() error) error {
 
 // namesATag goes by text, since the engine gives these errors no kind of their own.
 func (d *driver) namesATag(err error) bool {
-	if step, ok := errors.AsType[*stepError](err); ok {
-		err = step.cause // Every build prints the tag that it starts from.
-	}
-	return strings.Contains(err.Error(), d.cachePrefix())
+	return strings.Contains(withoutStepOutput(err), d.cachePrefix())
 }
